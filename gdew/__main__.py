@@ -1,0 +1,3 @@
+from gdew.cli import main
+
+main(prog_name="gdew")

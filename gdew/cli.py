@@ -1,0 +1,38 @@
+"""The `gdew` command. Each subcommand imports its library only when it runs."""
+
+from typing import Any
+
+import click
+
+from gdew.commands.catalogue import list_rules
+from gdew.commands.check import check
+from gdew.commands.derive import derive
+from gdew.commands.report import report
+from gdew.commands.verify import verify
+from gdew.errors import GdewError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GdewError as error:
+            click.echo(f"gdew: {error}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, commands=[list_rules, derive, verify, check, report])
+@click.version_option(package_name="gdew")
+def main() -> None:
+    """Derive, generate, verify and teach gradient descent and exponential weights.
+
+    \b
+    Examples:
+      gdew derive ew
+      gdew derive '\\nabla_w \\|Xw - y\\|^2' --format numpy
+      gdew verify adam --impl torch.optim:Adam
+      gdew check notes.tex
+      gdew report gd ew --pdf
+
+    Exit status: 0 if all holds, 1 if something is wrong, 2 for bad input or what gdew cannot do.
+    """

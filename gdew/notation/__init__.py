@@ -1,0 +1,1 @@
+"""Typed expressions, and reading and printing them as LaTeX."""

@@ -1,0 +1,496 @@
+"""The typed expression: an immutable tree that follows the notation, with symbolic sizes.
+
+A shape is `()` for a scalar, `(d,)` for a column, `(ONE, d)` for a row and `(n, d)` for a matrix.
+Indices count from 1. Nodes compute their shapes but do not check them: the reader does that.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, ClassVar, Literal, TypeVar, dataclass_transform
+
+from gdew.notation.names import Name
+
+Shape = tuple["Expr", ...]
+_Node = TypeVar("_Node")
+
+
+@dataclass_transform(frozen_default=True)
+def _node(cls: type[_Node]) -> type[_Node]:
+    return dataclass(frozen=True, eq=False, repr=False)(cls)
+
+
+class Expr:
+    """A node. Two are equal when they have the same type and fields."""
+
+    __match_args__: ClassVar[tuple[str, ...]] = ()
+
+    @cached_property
+    def fields(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in self.__match_args__)
+
+    @cached_property
+    def shape(self) -> Shape:
+        return self._shape()
+
+    def _shape(self) -> Shape:
+        return ()
+
+    @property
+    def is_row(self) -> bool:
+        return len(self.shape) == 2 and self.shape[0] == ONE
+
+    @property
+    def axes(self) -> Shape:
+        """The shape of the array that holds the value: a row has one axis, like a column."""
+        return self.shape[1:] if self.is_row else self.shape
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((type(self).__name__, self.fields))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            type(other) is type(self) and self._hash == other._hash and self.fields == other.fields
+        )
+
+    def __reduce__(self) -> tuple[type[Expr], tuple[Any, ...]]:
+        # A cached hash must not travel: strings hash differently in another process.
+        return type(self), self.fields
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.fields))})"
+
+
+def _widest(parts: tuple[Expr, ...]) -> Shape:
+    return max((part.shape for part in parts), key=len)
+
+
+def product_shape(left: Shape, right: Shape) -> Shape:
+    """The shape of a juxtaposition whose inner sizes agree."""
+    if not left or not right:
+        return left or right
+    if len(right) == 1:
+        return () if left[0] == ONE else left[:1]
+    return (left[0], right[1])
+
+
+@_node
+class Number(Expr):
+    value: Fraction
+
+
+@_node
+class Constant(Expr):
+    name: Literal["pi", "infinity"]
+
+
+ZERO, ONE, TWO, HALF = (Number(Fraction(value)) for value in (0, 1, 2, 0.5))
+PI, INFINITY = Constant("pi"), Constant("infinity")
+
+
+@_node
+class Symbol(Expr):
+    """A named value, index set or unspecified function.
+
+    With `arity` above 0 it is a family, used only through `Member`. `sizes` is the shape of the
+    value, of one member, or of the function's result.
+    """
+
+    name: Name
+    sizes: Shape = ()
+    arity: int = 0
+    role: Literal["value", "set", "function"] = "value"
+
+    def _shape(self) -> Shape:
+        return self.sizes
+
+
+@_node
+class Member(Expr):
+    """One member of a family: ℓₜ, x⁽ᵗ⁺¹⁾. In an update rule the first index is the round."""
+
+    family: Symbol
+    indices: tuple[Expr, ...]
+
+    def _shape(self) -> Shape:
+        return self.family.shape
+
+
+@_node
+class Whole(Expr):
+    """The colon that keeps an axis, as in X_{i,:}."""
+
+
+@_node
+class Entry(Expr):
+    """Part of an array, with one index for each axis: a scalar, `Whole()` or an index set."""
+
+    array: Expr
+    indices: tuple[Expr, ...]
+
+    def _shape(self) -> Shape:
+        kept = [
+            size
+            if isinstance(index, Whole)
+            else ArrayFunction("count", index)
+            if is_set(index)
+            else None
+            for index, size in zip(self.indices, self.array.axes, strict=True)
+        ]
+        shape = tuple(size for size in kept if size is not None)
+        return (ONE, *shape) if shape and (kept[0] is None or self.array.is_row) else shape
+
+
+def is_set(expr: Expr) -> bool:
+    """Whether `expr` is an index set, or a member of a family of them."""
+    symbol = expr.family if isinstance(expr, Member) else expr
+    return isinstance(symbol, Symbol) and symbol.role == "set"
+
+
+@_node
+class Add(Expr):
+    """A sum of terms of one shape; a scalar term is added to each coordinate."""
+
+    terms: tuple[Expr, ...]
+
+    def _shape(self) -> Shape:
+        return _widest(self.terms)
+
+
+@_node
+class Neg(Expr):
+    operand: Expr
+
+    def _shape(self) -> Shape:
+        return self.operand.shape
+
+
+@_node
+class Mul(Expr):
+    """Juxtaposition, left to right: scalars scale, the rest multiply as matrices.
+
+    A row times a column is a scalar from there on, so `y x^T w x` is a valid product.
+    """
+
+    factors: tuple[Expr, ...]
+
+    def _shape(self) -> Shape:
+        shape: Shape = ()
+        for factor in self.factors:
+            shape = product_shape(shape, factor.shape)
+        return shape
+
+
+@_node
+class Hadamard(Expr):
+    """The product, coordinate by coordinate, of arrays of one shape."""
+
+    factors: tuple[Expr, ...]
+
+    def _shape(self) -> Shape:
+        return _widest(self.factors)
+
+
+@_node
+class Div(Expr):
+    """A quotient, coordinate by coordinate; either side may be a scalar."""
+
+    numerator: Expr
+    denominator: Expr
+
+    def _shape(self) -> Shape:
+        return _widest((self.numerator, self.denominator))
+
+
+@_node
+class Power(Expr):
+    """A power, coordinate by coordinate; either side may be a scalar."""
+
+    base: Expr
+    exponent: Expr
+
+    def _shape(self) -> Shape:
+        return _widest((self.base, self.exponent))
+
+
+@_node
+class MatrixPower(Expr):
+    """A power of a square matrix: −1 is the inverse; a fraction needs a positive definite one."""
+
+    base: Expr
+    exponent: Expr
+
+    def _shape(self) -> Shape:
+        return self.base.shape
+
+
+@_node
+class Transpose(Expr):
+    operand: Expr
+
+    def _shape(self) -> Shape:
+        shape = self.operand.shape
+        if len(shape) == 1:
+            return (ONE, *shape)
+        return self.operand.axes[::-1]
+
+
+@_node
+class Apply(Expr):
+    """A function of `functions.FUNCTIONS` on each coordinate; scalar arguments spread."""
+
+    function: str
+    arguments: tuple[Expr, ...]
+
+    def _shape(self) -> Shape:
+        return _widest(self.arguments)
+
+
+@_node
+class Norm(Expr):
+    """The p-norm of all the entries, so that order 2 of a matrix is the Frobenius norm."""
+
+    operand: Expr
+    order: Expr = TWO
+
+
+ArrayFunctionName = Literal[
+    "trace", "det", "rank", "eigmax", "eigmin", "spectral", "pinv", "diag", "diagonal", "count"
+]
+
+
+@_node
+class ArrayFunction(Expr):
+    """A function of a whole array.
+
+    `diag` makes a matrix of a vector and `diagonal` does the reverse; `spectral` is the largest
+    singular value; `eigmax` and `eigmin` need a symmetric matrix; `count` is an index set's size.
+    """
+
+    function: ArrayFunctionName
+    operand: Expr
+
+    def _shape(self) -> Shape:
+        axes = self.operand.axes
+        return {"diag": axes * 2, "diagonal": axes[:1], "pinv": axes[::-1]}.get(self.function, ())
+
+
+@_node
+class Identity(Expr):
+    size: Expr
+
+    def _shape(self) -> Shape:
+        return (self.size, self.size)
+
+
+@_node
+class Filled(Expr):
+    """An array of zeros or of ones."""
+
+    value: Number
+    sizes: Shape
+
+    def _shape(self) -> Shape:
+        return self.sizes
+
+
+@_node
+class Table(Expr):
+    """An array written out: its scalar entries, row by row."""
+
+    entries: tuple[Expr, ...]
+    sizes: Shape
+
+    def _shape(self) -> Shape:
+        return self.sizes
+
+
+@_node
+class Call(Expr):
+    """An unspecified function, or a member of a family of them, applied."""
+
+    function: Symbol | Member
+    arguments: tuple[Expr, ...]
+
+    def _shape(self) -> Shape:
+        return self.function.shape
+
+
+@_node
+class Named(Expr):
+    """`value`, printed as `label`. Only printers look at the label.
+
+    `standard` labels (KL, softmax, 𝔼) read back by themselves; others need a "where" line.
+    """
+
+    label: Expr
+    value: Expr
+    standard: bool = False
+
+    def _shape(self) -> Shape:
+        return self.value.shape
+
+
+RelationSign = Literal[
+    "=", "≠", "<", "≤", ">", "≥", "≻", "⪰", "≺", "⪯", "∝", "≈", "∼", "∈", "⊆", "←"
+]
+
+
+@_node
+class Relation(Expr):
+    """A statement. Arrays compare in every coordinate (≠ in some), and a scalar side spreads.
+
+    ≻ and its kin compare symmetric matrices, with a scalar side standing for that multiple of I.
+    """
+
+    sign: RelationSign
+    left: Expr
+    right: Expr
+
+
+@_node
+class Branch(Expr):
+    conditions: tuple[Relation, ...]
+    value: Expr
+
+
+@_node
+class Cases(Expr):
+    """The value of the first branch whose conditions all hold; "otherwise" has none."""
+
+    branches: tuple[Branch, ...]
+
+    def _shape(self) -> Shape:
+        return _widest(tuple(branch.value for branch in self.branches))
+
+
+@_node
+class Span(Expr):
+    """The integers from `first` to `last`; empty when `last` is the smaller."""
+
+    first: Expr
+    last: Expr
+
+
+@_node
+class Subsets(Expr):
+    """The subsets of {1, …, `size`} that have `count` elements."""
+
+    size: Expr
+    count: Expr
+
+
+@_node
+class Listed(Expr):
+    """A finite set of scalars, such as {−1, +1}, for each coordinate of an array of `sizes`."""
+
+    values: tuple[Expr, ...]
+    sizes: Shape = ()
+
+
+@_node
+class Box(Expr):
+    """The arrays of shape `sizes` with every coordinate between two scalars, perhaps infinite."""
+
+    lower: Expr
+    upper: Expr
+    sizes: Shape = ()
+    closed: tuple[bool, bool] = (False, False)
+    integer: bool = False
+
+
+@_node
+class Simplex(Expr):
+    """The probability vectors. An integral over it runs over the first `size` − 1 coordinates."""
+
+    size: Expr
+
+
+class Binder(Expr):
+    """A node that binds `variable` in the fields named by `scoped`, and nowhere else."""
+
+    variable: Symbol
+    body: Expr
+    scoped: ClassVar[tuple[str, ...]] = ("body",)
+
+    def _shape(self) -> Shape:
+        return self.body.shape
+
+
+@_node
+class Reduce(Binder):
+    """A sum, product, maximum or minimum, coordinate by coordinate, over a `Span`, an index set,
+    or `Subsets`."""
+
+    operation: Literal["sum", "prod", "max", "min"]
+    variable: Symbol
+    over: Expr
+    body: Expr
+
+
+@_node
+class Array(Binder):
+    """The vector whose coordinate `variable` is `body`, or the matrix with those rows."""
+
+    variable: Symbol
+    size: Expr
+    body: Expr
+
+    def _shape(self) -> Shape:
+        return (self.size, *self.body.axes)
+
+
+@_node
+class Derivative(Binder):
+    """The derivative of `body` in `variable`, taken at the point `at`.
+
+    Of a scalar it has the variable's shape, whose entries vary independently even if it is
+    symmetric; order 2 is the Hessian. Of a vector in a vector it is the Jacobian, one row for each
+    output. If `variable` is a family, `at` is the member that varies, and nothing is bound.
+    """
+
+    variable: Symbol
+    body: Expr
+    at: Expr
+    order: int = 1
+
+    def _shape(self) -> Shape:
+        if not self.variable.shape:
+            return self.body.shape
+        if not self.body.shape and self.order == 1:
+            return self.variable.shape
+        return self.body.axes + self.variable.axes * self.order
+
+
+@_node
+class Optimum(Binder):
+    """An optimisation problem. Its constraints include the variable's declared domain."""
+
+    kind: Literal["argmin", "argmax", "min", "max"]
+    variable: Symbol
+    body: Expr
+    constraints: tuple[Relation, ...] = ()
+    scoped: ClassVar[tuple[str, ...]] = ("body", "constraints")
+
+    def _shape(self) -> Shape:
+        return self.variable.shape if self.kind.startswith("arg") else ()
+
+
+@_node
+class Integral(Binder):
+    variable: Symbol
+    region: Box | Simplex
+    body: Expr
+
+
+@_node
+class Limit(Binder):
+    variable: Symbol
+    target: Expr
+    body: Expr

@@ -1,0 +1,440 @@
+"""What the LaTeX and the terminal printer share: where brackets go, and the order of parts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from fractions import Fraction
+
+from gdew.notation import expression as e
+from gdew.notation.build import shifted
+from gdew.notation.domains import everywhere
+from gdew.notation.functions import FUNCTIONS
+from gdew.notation.names import Name
+from gdew.notation.traversal import children, depends_on
+
+
+class Level(IntEnum):
+    """How tightly printed text holds together."""
+
+    RELATION = 0
+    PROBLEM = 1
+    """An argmin takes in all that follows it."""
+    SUM = 2
+    OPERATOR = 3
+    """A ∑ or ∇ takes in the rest of its term."""
+    HADAMARD = 4
+    PRODUCT = 5
+    FUNCTION = 6
+    SCRIPTED = 7
+    ATOM = 8
+
+
+Printed = tuple[str, Level]
+
+_OPERATOR_NAMES = {"trace": "tr", "diagonal": "diag", "logsumexp": "LSE"}
+_EXTREMES = {"eigmax": Name("lambda", "max"), "eigmin": Name("lambda", "min")}
+_FENCES = {"abs": "||", "floor": "⌊⌋", "ceil": "⌈⌉"}
+
+
+class Printer(ABC):
+    """Signs are passed around in Unicode; `sign` turns them into the target notation."""
+
+    @abstractmethod
+    def sign(self, sign: str) -> str: ...
+    @abstractmethod
+    def name(self, name: Name) -> str: ...
+    @abstractmethod
+    def word(self, word: str) -> str:
+        """An operator's name, upright."""
+
+    @abstractmethod
+    def scripted(self, base: str, sub: str = "", sup: str = "") -> str: ...
+    @abstractmethod
+    def fenced(self, pair: str, inside: str) -> str: ...
+    @abstractmethod
+    def fraction(self, numerator: e.Expr, denominator: e.Expr) -> Printed: ...
+    @abstractmethod
+    def juxtaposed(self, parts: Sequence[str]) -> str: ...
+    @abstractmethod
+    def exponential(self, exponent: e.Expr) -> Printed: ...
+    @abstractmethod
+    def root(self, radicand: e.Expr) -> Printed: ...
+    @abstractmethod
+    def binomial(self, top: str, bottom: str) -> str: ...
+    @abstractmethod
+    def table(self, rows: Sequence[Sequence[str]]) -> str: ...
+    @abstractmethod
+    def cases(self, rows: Sequence[tuple[str, str]]) -> str: ...
+    @abstractmethod
+    def leibniz(self, variable: str, order: int) -> str: ...
+
+    def __call__(self, expr: e.Expr, least: Level = Level.RELATION) -> str:
+        text, level = self.printed(expr)
+        return text if level >= least else self.fenced("()", text)
+
+    def listed(self, exprs: Iterable[e.Expr]) -> str:
+        return ", ".join(map(self, exprs))
+
+    def symbol(
+        self, symbol: e.Symbol, indices: Sequence[e.Expr] = (), entry: Sequence[e.Expr] = ()
+    ) -> str:
+        base = self.name(symbol.name)
+        scripts = self.indices((*indices, *entry))
+        return self.scripted(base, scripts) if scripts else base
+
+    def indices(self, indices: Sequence[e.Expr]) -> str:
+        return ",".join(map(self, indices))
+
+    def printed(self, expr: e.Expr) -> Printed:
+        match expr:
+            case e.Number(value):
+                return self._number(value)
+            case e.Constant(name):
+                return self.sign("π" if name == "pi" else "∞"), Level.ATOM
+            case e.Symbol():
+                return self.symbol(expr), Level.SCRIPTED if expr.name.above else Level.ATOM
+            case e.Member(family, indices):
+                return self.symbol(family, indices), self.member_level(family)
+            case e.Whole():
+                return ":", Level.ATOM
+            case e.Entry():
+                return self._entry(expr)
+            case e.Add(terms):
+                return self._sum(terms), Level.SUM
+            case e.Neg(operand):
+                return self.sign("−") + self(operand, Level.OPERATOR), Level.SUM
+            case e.Mul(factors):
+                return self._product(factors)
+            case e.Hadamard(factors):
+                parts = (self(factor, Level.FUNCTION) for factor in factors)
+                return f" {self.sign('⊙')} ".join(parts), Level.HADAMARD
+            case e.Div(numerator, denominator):
+                return self.fraction(numerator, denominator)
+            case e.Power(base, exponent) | e.MatrixPower(base, exponent):
+                return self._power(expr, base, exponent), Level.SCRIPTED
+            case e.Transpose(e.MatrixPower(base, e.Neg(e.ONE))):
+                return self._raised(base, self.sign("−") + self.sign("ᵀ")), Level.SCRIPTED
+            case e.Transpose(operand):
+                return self._raised(operand, self.sign("ᵀ")), Level.SCRIPTED
+            case e.Apply(function, arguments):
+                return self._applied(function, arguments)
+            case e.Norm():
+                return self._norm(expr), Level.ATOM
+            case e.ArrayFunction(function, operand):
+                return self._array_function(function, operand)
+            case e.Identity():
+                return "I", Level.ATOM
+            case e.Filled(value):
+                return self.sign("𝟏" if value == e.ONE else "𝟎"), Level.ATOM
+            case e.Table(entries, sizes):
+                width = len(entries) // int(self(sizes[0]))
+                cells = [self(entry) for entry in entries]
+                return self.table(
+                    [cells[at : at + width] for at in range(0, len(cells), width)]
+                ), Level.ATOM
+            case e.Call(function, arguments):
+                return self(function) + self.fenced("()", self.listed(arguments)), Level.FUNCTION
+            case e.Named(e.Call(function, arguments), _, True):
+                return self._standard(function, arguments), Level.FUNCTION
+            case e.Named(label):
+                return self.printed(label)
+            case e.Relation(sign, left, right):
+                return f"{self(left)} {self.sign(sign)} {self(right)}", Level.RELATION
+            case e.Cases((e.Branch(tests, e.ONE), e.Branch((), e.ZERO))):
+                return self.sign("𝟙") + self.fenced("[]", self.listed(tests)), Level.FUNCTION
+            case e.Cases(branches):
+                rows = [(self(branch.value), self.listed(branch.conditions)) for branch in branches]
+                return self.cases(rows), Level.OPERATOR
+            case e.Binder():
+                return self._binder(expr)
+        return self._set(expr), Level.ATOM
+
+    def member_level(self, family: e.Symbol) -> Level:
+        return Level.SCRIPTED if family.name.above else Level.ATOM
+
+    def _number(self, value: Fraction) -> Printed:
+        digits = len(str(value.denominator)) - 1
+        if value.denominator == 1:
+            return str(value), Level.ATOM
+        if value.denominator == 10**digits:
+            whole, part = divmod(value.numerator, value.denominator)
+            return f"{whole}.{part:0{digits}}", Level.ATOM
+        return self.fraction(*(e.Number(Fraction(part)) for part in value.as_integer_ratio()))
+
+    def _entry(self, expr: e.Entry) -> Printed:
+        array = expr.array
+        if isinstance(array, e.Named) and isinstance(array.label, e.Symbol | e.Member):
+            array = array.label
+        match array, expr.indices:
+            case e.Identity(), (e.Whole(), index):
+                return self.scripted(self.sign("𝐞"), self(index)), Level.ATOM
+            case e.Symbol(name), _ if not name.below:
+                return self.symbol(array, (), expr.indices), self.member_level(array)
+            case e.Member(family, indices), _:
+                return self.symbol(family, indices, expr.indices), self.member_level(family)
+        return self.scripted(self.fenced("()", self(array)), self.indices(expr.indices)), Level.ATOM
+
+    def _sum(self, terms: Sequence[e.Expr]) -> str:
+        parts = []
+        for at, term in enumerate(terms):
+            negative = isinstance(term, e.Neg)
+            term = term.operand if isinstance(term, e.Neg) else term
+            least = Level.HADAMARD if _would_reach(term, terms[at + 1 :]) else Level.OPERATOR
+            sign = self.sign("−") if negative else "+"
+            parts.append((f" {sign} " if at else sign * negative) + self(term, least))
+        return "".join(parts)
+
+    def _product(self, factors: Sequence[e.Expr]) -> Printed:
+        parts = []
+        for at, factor in enumerate(factors):
+            text, level = self.printed(factor)
+            open_ended = at == len(factors) - 1 and level == Level.OPERATOR
+            # Without brackets, A(xᵀy) would be read as (Axᵀ)y.
+            regroups = isinstance(factor, e.Mul) and any(f.is_row for f in factor.factors[:-1])
+            regroups = regroups and bool(e.Mul(tuple(factors[:at])).shape)
+            if (level < Level.PRODUCT and not open_ended) or regroups:
+                text, level = self.fenced("()", text), Level.ATOM
+            if at and (text[0].isdigit() or isinstance(factor, e.Number)):
+                parts.append(self.sign("·"))
+            parts.append(text)
+        return self.juxtaposed(parts), Level.OPERATOR if level == Level.OPERATOR else Level.PRODUCT
+
+    def _raised(self, base: e.Expr, sup: str) -> str:
+        is_call = isinstance(base.label if isinstance(base, e.Named) else base, e.Call)
+        return self.scripted(self(base, Level.FUNCTION if is_call else Level.ATOM), sup=sup)
+
+    def _power(self, expr: e.Expr, base: e.Expr, exponent: e.Expr) -> str:
+        sup = self.inline(exponent)
+        if isinstance(expr, e.Power) and base.shape and not exponent.shape:
+            if len(base.axes) == 2 or not isinstance(exponent, e.Number | e.Neg):
+                sup = self.juxtaposed([self.sign("∘"), self.inline(exponent, Level.PRODUCT)])
+        elif base.shape and sup in ("T", self.sign("−") + "T"):
+            sup += f" {self.sign('·')} 1"
+        return self._raised(base, sup)
+
+    def inline(self, expr: e.Expr, least: Level = Level.RELATION) -> str:
+        """An exponent, where a fraction is set with a slash."""
+        match expr:
+            case e.Number(value) if value.denominator > 1 and least == Level.RELATION:
+                return str(value)
+            case e.Div(e.Symbol() | e.Number() as top, e.Symbol() | e.Number() as bottom) if (
+                least == Level.RELATION
+            ):
+                return f"{self(top, Level.ATOM)}/{self(bottom, Level.ATOM)}"
+            case e.Neg(e.Number() | e.Div() as operand) if least == Level.RELATION:
+                return self.sign("−") + self.inline(operand)
+        return self(expr, least)
+
+    def _applied(self, function: str, arguments: Sequence[e.Expr]) -> Printed:
+        first = arguments[0]
+        is_matrix = len(first.axes) == 2
+        if function == "exp":
+            return ("e", Level.ATOM) if first == e.ONE else self.exponential(first)
+        if function == "sqrt":
+            return self.printed(e.Power(first, e.HALF)) if is_matrix else self.root(first)
+        if function == "abs" and is_matrix:
+            return self.printed(e.Apply("max", (first, e.Neg(first))))
+        if function in _FENCES:
+            return self.fenced(_FENCES[function], self(first)), Level.ATOM
+        if function == "step":
+            return self.sign("𝟙") + self.fenced("[]", f"{self(first)} > 0"), Level.FUNCTION
+        if function == "binomial":
+            return self.binomial(self(first), self(arguments[1])), Level.ATOM
+        spelled = (*FUNCTIONS[function].spellings, function)[0]
+        head = self.name(Name("Gamma")) if function == "gamma" else self.word(spelled)
+        return head + self.fenced("()", self.listed(arguments)), Level.FUNCTION
+
+    def _norm(self, norm: e.Norm) -> str:
+        bars = self.fenced("‖‖", self(norm.operand))
+        if len(norm.operand.axes) == 2:
+            return self.scripted(
+                bars, "F" if norm.order == e.TWO else self.indices([norm.order] * 2)
+            )
+        return bars if norm.order == e.TWO else self.scripted(bars, self(norm.order))
+
+    def _array_function(self, function: str, operand: e.Expr) -> Printed:
+        if function == "count":
+            return self.fenced("||", self(operand)), Level.ATOM
+        if function == "spectral":
+            return self.scripted(self.fenced("‖‖", self(operand)), "2"), Level.ATOM
+        if function == "pinv":
+            return self._raised(operand, self.sign("†")), Level.SCRIPTED
+        spelled = _OPERATOR_NAMES.get(function, function)
+        head = self.name(_EXTREMES[function]) if function in _EXTREMES else self.word(spelled)
+        return head + self.fenced("()", self(operand)), Level.FUNCTION
+
+    def _standard(self, function: e.Symbol | e.Member, arguments: Sequence[e.Expr]) -> str:
+        symbol = function.family if isinstance(function, e.Member) else function
+        word, parts = symbol.name.letter, [self(argument) for argument in arguments]
+        match word:
+            case "E" | "Var" | "Cov":
+                head = self.sign("𝔼") if word == "E" else self.word(word)
+                under = self.indices(function.indices) if isinstance(function, e.Member) else ""
+                return self.scripted(head, under) + self.fenced("[]", parts[0])
+            case "KL":
+                return self.word(word) + self.fenced("()", f" {self.sign('∥')} ".join(parts))
+            case "normal":
+                return self.sign("𝒩") + self.fenced("()", f"{parts[0]}; {', '.join(parts[1:])}")
+            case "sigmoid":
+                head = self.name(Name("sigma"))
+            case "softmax" | "logsumexp":
+                head = self.word(_OPERATOR_NAMES.get(word, word))
+            case _:
+                head = self(function)
+        return head + self.fenced("()", ", ".join(parts))
+
+    def _binder(self, expr: e.Binder) -> Printed:
+        variable = self.symbol(expr.variable)
+        match expr:
+            case e.Reduce(operation, _, over, body):
+                head = {"sum": self.sign("∑"), "prod": self.sign("∏")}.get(operation)
+                least = Level.HADAMARD if _rebinds(body, expr.variable) else Level.OPERATOR
+                ranged = self._ranged(head or self.word(operation), variable, over)
+                return f"{ranged} {self(body, least)}", Level.OPERATOR
+            case e.Array(_, size, body):
+                return self.scripted(
+                    self.fenced("[]", self(body)), f"{variable}=1", self(size)
+                ), Level.SCRIPTED
+            case e.Derivative():
+                return self._derivative(expr)
+            case e.Optimum(kind, _, body, constraints):
+                head = self.scripted(self.word(kind), self._feasible(expr.variable, constraints))
+                return f"{head} {self(body, Level.SUM)}", Level.PROBLEM
+            case e.Integral(_, region, body):
+                if isinstance(region, e.Box) and not region.sizes:
+                    head = self.scripted(self.sign("∫"), self(region.lower), self(region.upper))
+                else:
+                    head = self.scripted(self.sign("∫"), self(region))
+                return (
+                    f"{head} {self(body, Level.OPERATOR)}{self.sign('ⅆ')}{variable}",
+                    Level.OPERATOR,
+                )
+            case e.Limit(_, target, body):
+                head = self.scripted(
+                    self.word("lim"), f"{variable} {self.sign('→')} {self(target)}"
+                )
+                return f"{head} {self(body, Level.OPERATOR)}", Level.OPERATOR
+        raise TypeError(f"no way to print {type(expr).__name__}")
+
+    def _ranged(self, head: str, variable: str, over: e.Expr) -> str:
+        if isinstance(over, e.Span):
+            return self.scripted(head, f"{variable}={self(over.first)}", self(over.last))
+        if isinstance(over, e.Subsets):
+            within = f"{variable} {self.sign('⊆')} [{self(over.size)}]"
+            return self.scripted(head, f"{within}, |{variable}| = {self(over.count)}")
+        return self.scripted(head, f"{variable} {self.sign('∈')} {self(over)}")
+
+    def _feasible(self, variable: e.Symbol, constraints: Sequence[e.Relation]) -> str:
+        if not constraints or (constraints[0].sign, constraints[0].left) != ("∈", variable):
+            constraints = (e.Relation("∈", variable, everywhere(variable.shape)), *constraints)
+        return " : ".join(filter(None, (self(constraints[0]), self.listed(constraints[1:]))))
+
+    def _derivative(self, expr: e.Derivative) -> Printed:
+        variable, body, at, order = expr.variable, expr.body, expr.at, expr.order
+        call = body.label if isinstance(body, e.Named) and not body.standard else body
+        power = str(order) if order > 1 else ""
+        if isinstance(call, e.Call) and call.arguments[0] == variable:
+            if not any(
+                depends_on(other, variable) for other in (call.function, *call.arguments[1:])
+            ):
+                point = self.fenced("()", self.listed((at, *call.arguments[1:])))
+                if not variable.shape and order <= 2 and len(call.arguments) == 1:
+                    return self(call.function) + self.sign("′") * order + point, Level.FUNCTION
+                head = self.scripted(self.sign("∇"), sup=power)
+                return self.juxtaposed([head, self(call.function)]) + point, Level.FUNCTION
+        place = self(at if variable.arity or isinstance(at, e.Named) else variable)
+        head = (
+            self.scripted(self.sign("∇"), place, power)
+            if variable.shape
+            else self.leibniz(place, order)
+        )
+        text = self.juxtaposed([head, self.fenced("[]", self(body))])
+        if at == variable or variable.arity or (isinstance(at, e.Named) and at.label == variable):
+            return text, Level.OPERATOR
+        return self.scripted(
+            self.fenced("[]", text), f"{self(variable)} = {self(at)}"
+        ), Level.SCRIPTED
+
+    def _set(self, space: e.Expr) -> str:
+        match space:
+            case e.Simplex(size):
+                return self.scripted(self.sign("Δ"), self(size))
+            case e.Span(first, last):
+                ends = [self(first), self.sign("…"), *([] if last == e.INFINITY else [self(last)])]
+                return self.fenced("{}", ", ".join(ends))
+            case e.Listed(values, sizes):
+                return self.scripted(self.fenced("{}", self.listed(values)), sup=self._shape(sizes))
+            case e.Box():
+                return self.scripted(*self._box(space), sup=self._shape(space.sizes))
+        raise TypeError(f"no way to print {type(space).__name__}")
+
+    def _box(self, box: e.Box) -> tuple[str, str]:
+        unbounded = (box.lower, box.upper) == (e.Neg(e.INFINITY), e.INFINITY)
+        if unbounded:
+            return self.sign("ℤ" if box.integer else "ℝ"), ""
+        if (
+            box.integer
+            and box.upper == e.INFINITY
+            and box.closed[0]
+            and box.lower in (e.ZERO, e.ONE)
+        ):
+            return self.sign("ℕ"), "0" * (box.lower == e.ZERO)
+        if box.integer:
+            return self._set(
+                e.Span(
+                    shifted(box.lower, not box.closed[0]),
+                    box.upper
+                    if box.closed[1] or box.upper == e.INFINITY
+                    else shifted(box.upper, -1),
+                )
+            ), ""
+        if (box.lower, box.upper) == (e.ZERO, e.INFINITY):
+            return self.sign("ℝ"), f"{self.sign('≥')} 0" if box.closed[0] else ">0"
+        pair = "(["[box.closed[0]] + ")]"[box.closed[1]]
+        return self.fenced(pair, self.listed((box.lower, box.upper))), ""
+
+    def _shape(self, sizes: e.Shape) -> str:
+        least = Level.PRODUCT if len(sizes) > 1 else Level.SUM
+        return f" {self.sign('×')} ".join(self(size, least) for size in sizes)
+
+
+def _trailing_binders(expr: e.Expr) -> Iterable[e.Binder]:
+    """The operators whose reach is still open where `expr` ends."""
+    if isinstance(expr, e.Mul):
+        yield from _trailing_binders(expr.factors[-1])
+    elif isinstance(expr, e.Reduce | e.Limit | e.Derivative):
+        yield expr
+        yield from _trailing_binders(expr.body)
+
+
+def _would_reach(term: e.Expr, later: Sequence[e.Expr]) -> bool:
+    """Whether a reader would let an operator at the end of `term` take in later terms."""
+    return any(
+        depends_on(other, binder.variable)
+        and not (isinstance(binder, e.Derivative) and other.shape == term.shape)
+        for binder in _trailing_binders(term)
+        for other in later
+    )
+
+
+def _rebinds(body: e.Expr, variable: e.Symbol) -> bool:
+    return any(binder.variable == variable for binder in _trailing_binders(body))
+
+
+def abbreviations(exprs: Iterable[e.Expr]) -> list[e.Named]:
+    """The named parts that printing `exprs` leaves unexplained, each after those that it uses."""
+    found: dict[e.Expr, e.Named] = {}
+
+    def visit(expr: e.Expr) -> None:
+        if isinstance(expr, e.Named) and expr.standard:
+            for shown in children(expr.label):
+                visit(shown)
+            return
+        for child in children(expr):
+            visit(child)
+        if isinstance(expr, e.Named):
+            found.setdefault(expr.label, expr)
+
+    for expr in exprs:
+        visit(expr)
+    return list(found.values())

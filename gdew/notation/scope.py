@@ -1,0 +1,160 @@
+"""What is known about the symbols: shapes, domains, definitions and assumptions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from gdew.notation.build import constant_value, shifted, split_offset
+from gdew.notation.expression import ZERO, Expr, Member, Relation, Symbol
+from gdew.notation.names import Name
+from gdew.notation.traversal import free_symbols, rewrite, substitute, walk
+
+
+class Bound(NamedTuple):
+    """One end of an interval. The value is a scalar, and may name other symbols."""
+
+    value: Expr
+    closed: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Domain:
+    """The values that a symbol takes, in every coordinate and every member.
+
+    An index set's bounds are those of its elements. The simplex is taken without its boundary.
+    """
+
+    lower: Bound | None = None
+    upper: Bound | None = None
+    integer: bool = False
+    values: tuple[Fraction, ...] = ()
+    simplex: bool = False
+    symmetric: bool = False
+    definite: Literal["", "semi", "strict"] = ""
+
+
+class Definition(NamedTuple):
+    """A family's members, as in v₀ = 0, vₜ = βvₜ₋₁ + gₜ or μₛ,ₛ = x₁.
+
+    Each index of the target is a whole number, or a symbol plus a whole number.
+    """
+
+    target: Member
+    value: Expr
+
+    @property
+    def parameters(self) -> tuple[Symbol, ...]:
+        """The symbols that range over the members."""
+        return tuple(dict.fromkeys(s for i in self.target.indices for s in free_symbols(i)))
+
+    def at(self, indices: tuple[Expr, ...]) -> Expr | None:
+        """The value of the member with these indices, if they visibly fit the target."""
+        chosen = match_indices(self.target.indices, indices)
+        return None if chosen is None else substitute_indices(self.value, chosen)
+
+
+class FunctionDefinition(NamedTuple):
+    """f(w) = …, or a member of a family such as pₜ(x) = …. The reader writes calls out."""
+
+    function: Symbol
+    indices: tuple[Expr, ...]
+    parameters: tuple[Symbol, ...]
+    value: Expr
+
+
+def match_indices(pattern: tuple[Expr, ...], indices: tuple[Expr, ...]) -> dict[Expr, Expr] | None:
+    """The values of the pattern's symbols that turn it into `indices`, if there are any."""
+    chosen: dict[Expr, Expr] = {}
+    for wanted, index in zip(pattern, indices, strict=True):
+        symbol, offset = split_offset(wanted)
+        value = shifted(index, -offset)
+        if value != (ZERO if symbol == ZERO else chosen.setdefault(symbol, value)):
+            return None
+    return chosen
+
+
+def substitute_indices(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
+    """`substitute`, then tidy the members' indices so that x_{(t−1)+1} is xₜ."""
+
+    def tidy(node: Expr) -> Expr:
+        if isinstance(node, Member):
+            return Member(node.family, tuple(shifted(index, 0) for index in node.indices))
+        return node
+
+    return rewrite(substitute(expr, values), tidy)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """An immutable context for reading formulas; `declare` returns a larger one."""
+
+    symbols: Mapping[tuple[Name, bool], Symbol] = field(default_factory=dict)
+    """By name and by whether it is a family: x and xₜ can be different things."""
+    domains: Mapping[Symbol, Domain] = field(default_factory=dict)
+    facts: tuple[Relation, ...] = ()
+    """Assumptions that are no domain, such as rank X = d. A free index in one means "for all"."""
+    sizes: frozenset[Symbol] = frozenset()
+    """Positive integers that count coordinates or members."""
+    guessed: frozenset[Symbol] = frozenset()
+    """Symbols whose shape comes from use or convention rather than from a declaration."""
+    bold: frozenset[Name] = frozenset()
+    """Names seen in bold, whose plain letter with a subscript is then a coordinate."""
+    raised: frozenset[Name] = frozenset()
+    """Families whose index is written as a superscript."""
+    laws: Mapping[Symbol, Expr] = field(default_factory=dict)
+    """The density of each random symbol, from z ∼ 𝒩(m, C)."""
+    values: Mapping[Symbol, Expr] = field(default_factory=dict)
+    """Defined symbols. The reader puts in the value, as a `Named` node."""
+    functions: tuple[FunctionDefinition, ...] = ()
+    parameters: Mapping[Symbol, tuple[Symbol, ...]] = field(default_factory=dict)
+    """For each function, defined or not, one symbol for each argument, giving its shape."""
+    definitions: tuple[Definition, ...] = ()
+    """Defined families. Their members stay `Member` nodes, since they may be recursive."""
+
+    def domain(self, symbol: Symbol) -> Domain:
+        return self.domains.get(symbol, Domain())
+
+    def with_symbol(self, symbol: Symbol, domain: Domain | None = None) -> Scope:
+        symbols = {**self.symbols, (symbol.name, symbol.arity > 0): symbol}
+        domains = self.domains if domain is None else {**self.domains, symbol: domain}
+        return replace(self, symbols=symbols, domains=domains)
+
+    def with_facts(self, facts: Iterable[Relation]) -> Scope:
+        return replace(self, facts=tuple(dict.fromkeys((*self.facts, *facts))))
+
+    def definitions_of(self, family: Symbol) -> list[Definition]:
+        """The family's definitions, particular members first: the first that fits is the one."""
+        own = [d for d in self.definitions if d.target.family == family]
+        return sorted(own, key=lambda definition: len(definition.parameters))
+
+    def is_given(self, member: Member) -> bool:
+        """Whether `member` is an input: no definition covers it, or it starts a recurrence."""
+        own = self.definitions_of(member.family)
+        fitting = [d for d in own if d.at(member.indices) is not None]
+        if not fitting:
+            return True
+        first = constant_value(member.indices[0])
+        general = fitting[0].parameters and split_offset(fitting[0].target.indices[0])[0] != ZERO
+        return bool(general) and first is not None and first < self.first_defined(fitting[0])
+
+    def first_defined(self, definition: Definition) -> int:
+        """The first index that a general definition gives.
+
+        It follows the last particular member, such as x₀ = 0. Without one, the parameter counts
+        from 1: x_{t+1} = … starts from a given x₁, and vₜ = … from a given v₀.
+        """
+        target = definition.target
+        _, offset = split_offset(target.indices[0])
+        particular = [
+            node
+            for each in self.definitions_of(target.family)
+            if constant_value(each.target.indices[0]) is not None
+            for node in (each.target, *walk(each.value))
+            if isinstance(node, Member) and node.family == target.family
+        ]
+        starts = (constant_value(member.indices[0]) for member in particular)
+        known = [int(start) for start in starts if start is not None]
+        return max(known) + 1 if known else 1 + offset
