@@ -1,0 +1,147 @@
+"""Combining expressions, where their shapes decide the meaning or reveal a mistake."""
+
+from collections.abc import Sequence
+
+from gdew.notation import build
+from gdew.notation.expression import (
+    HALF,
+    ONE,
+    Add,
+    Apply,
+    ArrayFunction,
+    Div,
+    Expr,
+    Hadamard,
+    MatrixPower,
+    Mul,
+    Named,
+    Neg,
+    Number,
+    Power,
+)
+from gdew.notation.reader.context import Context
+from gdew.notation.reader.syntax import Syntax
+from gdew.notation.traversal import free_symbols
+
+# How much each odd use counts against a guess at the undeclared shapes.
+SPREAD = 2.0
+SCALAR_AS_ARRAY = 3.0
+COORDINATEWISE = 0.5
+
+
+def same_shape(context: Context, parts: Sequence[Expr], node: Syntax, verb: str) -> None:
+    """Require one shape of all the parts that are not scalars."""
+    arrays = [part for part in parts if part.shape]
+    for other in arrays[1:]:
+        if not context.unify_shapes(arrays[0].shape, other.shape):
+            described = f"{context.describe(arrays[0])} and {context.describe(other)}"
+            raise context.clash(f"{described}, so they cannot be {verb}.", node)
+
+
+def spread(context: Context, parts: Sequence[Expr], node: Syntax, verb: str) -> None:
+    same_shape(context, parts, node, verb)
+    if any(part.shape for part in parts):
+        context.strain += SPREAD * sum(not p.shape and bool(free_symbols(p)) for p in parts)
+
+
+def added(context: Context, terms: Sequence[Expr], node: Syntax) -> Expr:
+    spread(context, terms, node, "added")
+    return Add(tuple(terms)) if len(terms) > 1 else terms[0]
+
+
+def _is_coordinatewise(expr: Expr) -> bool:
+    """Whether `expr` is a vector made by a scalar function, as e^{−ηℓ} and 1/√G are."""
+    if isinstance(expr, Mul):
+        arrays = [factor for factor in expr.factors if factor.shape]
+        return len(arrays) == 1 and _is_coordinatewise(arrays[0])
+    if isinstance(expr, Div):
+        return bool(expr.denominator.shape) or _is_coordinatewise(expr.numerator)
+    if isinstance(expr, Named):
+        return expr.standard
+    return isinstance(expr, Apply | Power | Hadamard)
+
+
+def multiplied(context: Context, left: Expr, right: Expr, sign: str, node: Syntax) -> Expr:
+    """`left` times `right`, where `sign` is the operator between them, if there is one."""
+    if not left.shape or not right.shape:
+        return _juxtaposed(left, right)
+    if sign == "⊙":
+        return _hadamard(context, left, right, node)
+    if len(left.shape) == 2:
+        if context.unify(left.shape[1], right.shape[0]):
+            return _juxtaposed(left, right)
+    elif right.is_row:
+        return _juxtaposed(left, right)
+    elif len(right.shape) == 1:
+        coordinatewise = _is_coordinatewise(left) or _is_coordinatewise(right)
+        if sign == "·":
+            costs = {"dot": float(coordinatewise), "each": float(not coordinatewise)}
+            if context.either(node, costs) == "dot":
+                return inner_product(context, left, right, node)
+        if sign or coordinatewise:
+            context.strain += COORDINATEWISE
+            return _hadamard(context, left, right, node)
+    described = f"{context.describe(left)} and {context.describe(right)}"
+    hint = r"Is a transpose missing? For a product of coordinates write \odot."
+    raise context.clash(f"{described}, so they cannot be multiplied. {hint}", node)
+
+
+def _juxtaposed(left: Expr, right: Expr) -> Expr:
+    return Mul((*build.factors_of(left), right))
+
+
+def _hadamard(context: Context, left: Expr, right: Expr, node: Syntax) -> Expr:
+    same_shape(context, (left, right), node, "multiplied coordinate by coordinate")
+    return Hadamard((*(left.factors if isinstance(left, Hadamard) else (left,)), right))
+
+
+def inner_product(context: Context, left: Expr, right: Expr, node: Syntax) -> Expr:
+    if not context.unify_shapes(left.shape, right.shape):
+        described = f"{context.describe(left)} and {context.describe(right)}"
+        raise context.clash(f"{described}, so they have no inner product.", node)
+    if left.is_row:
+        return Mul((left, build.transpose(right)))
+    context.strain += SCALAR_AS_ARRAY * (not left.shape)
+    product = Mul((build.transpose(left), right))
+    return ArrayFunction("trace", product) if len(left.shape) == 2 else product
+
+
+def divided(context: Context, numerator: Expr, denominator: Expr, node: Syntax) -> Expr:
+    same_shape(context, (numerator, denominator), node, "divided")
+    context.strain += COORDINATEWISE * len(denominator.axes) ** 3
+    if isinstance(numerator, Number) and isinstance(denominator, Number):
+        if not denominator.value:
+            raise context.error("this divides by zero.", node)
+        return Number(numerator.value / denominator.value)
+    return Div(numerator, denominator)
+
+
+def square(context: Context, matrix: Expr, node: Syntax, what: str) -> Expr:
+    if len(matrix.axes) != 2 or not context.unify(*matrix.shape):
+        raise context.clash(f"{context.describe(matrix)}, but {what} needs a square matrix.", node)
+    return matrix
+
+
+def raised(context: Context, base: Expr, exponent: Expr, node: Syntax) -> Expr:
+    if len(base.axes) == 2 and not exponent.shape:
+        what = "an inverse" if exponent == Neg(ONE) else "a power"
+        return MatrixPower(square(context, base, node, what), exponent)
+    same_shape(context, (base, exponent), node, "raised one to the other")
+    context.strain += COORDINATEWISE * bool(base.shape) + SPREAD * bool(exponent.shape)
+    return Power(base, exponent)
+
+
+def applied(context: Context, function: str, arguments: Sequence[Expr], node: Syntax) -> Expr:
+    same_shape(context, arguments, node, "compared")
+    first = arguments[0]
+    if function == "sqrt" and len(first.axes) == 2:
+        costs = {"matrix": 0.0, "each": 1.0}
+        if context.either(node, costs) == "matrix":
+            return raised(context, first, HALF, node)
+    context.strain += COORDINATEWISE * len(first.axes)
+    return Apply(function, tuple(arguments))
+
+
+def transposed(context: Context, value: Expr) -> Expr:
+    context.strain += SCALAR_AS_ARRAY * (not value.shape)
+    return build.transpose(value)

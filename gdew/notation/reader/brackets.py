@@ -1,0 +1,187 @@
+"""What brackets of each kind mean, and arrays and cases that are written out."""
+
+from dataclasses import replace
+
+from gdew.notation import build
+from gdew.notation.expression import (
+    ONE,
+    TWO,
+    Apply,
+    Array,
+    ArrayFunction,
+    Branch,
+    Cases,
+    Expr,
+    Mul,
+    Norm,
+    Relation,
+    Span,
+    Symbol,
+    Table,
+    is_set,
+)
+from gdew.notation.reader import arithmetic
+from gdew.notation.reader.context import Context
+from gdew.notation.reader.scripts import is_transpose, with_scripts
+from gdew.notation.reader.sets import read_size
+from gdew.notation.reader.syntax import Chain, Environment, Factor, Fence, Items, Side
+from gdew.notation.reader.vocabulary import CASES
+
+_OTHERWISE = ("otherwise", "else", "o.w.", "o/w")
+
+
+def read_fence(context: Context, factor: Factor, fence: Fence) -> Expr:
+    items, opener = fence.items, fence.opener
+    if opener == "‖":
+        return _norm(context, factor, context.value(items))
+    if factor.sub and factor.sub.chains[0].signs == ("=",) and factor.sup:
+        return _comprehension(context, factor, items, factor.sub.chains[0], factor.sup)
+    inner = items.only.base if items.only else None
+    if fence.closer == "." and opener == "{" and isinstance(inner, Environment):
+        value = _cases(context, factor, inner)
+    elif opener == "⟨":
+        parts = context.values(items)
+        if len(parts) != 2:
+            raise context.error("an inner product takes two arguments.", factor)
+        value = arithmetic.inner_product(context, parts[0], parts[1], factor)
+    elif opener in ("(", "[") and set(items.separators) == {","}:
+        value = _tuple(context, factor, items)
+    elif opener == "" and items.side and len(items.side.terms) > 1:
+        raise context.error("braces do not show, so put brackets round this sum.", factor)
+    elif "." in (opener, fence.closer):
+        raise context.error("gdew cannot read a bracket that lacks its partner.", factor)
+    else:
+        value = _enclosed(context, factor, opener, context.value(items))
+    return with_scripts(context, value, factor)
+
+
+def _enclosed(context: Context, factor: Factor, opener: str, value: Expr) -> Expr:
+    if opener in ("⌊", "⌈"):
+        return Apply("floor" if opener == "⌊" else "ceil", (value,))
+    if opener != "|":
+        return value
+    if is_set(value):
+        return ArrayFunction("count", value)
+    if len(value.axes) == 2 and context.either(factor, {"det": 0.0, "each": 1.0}) == "det":
+        return ArrayFunction("det", arithmetic.square(context, value, factor, "a determinant"))
+    if len(value.axes) == 1 and context.either(factor, {"each": 0.0, "norm": 0.5}) == "norm":
+        return Norm(value)
+    return arithmetic.applied(context, "abs", [value], factor)
+
+
+def _norm(context: Context, factor: Factor, value: Expr) -> Expr:
+    label = "".join(part.text for part in factor.sub.factors) if factor.sub else ""
+    rest = replace(factor, sub=None)
+    is_matrix = len(value.axes) == 2
+    context.strain += arithmetic.SCALAR_AS_ARRAY * (not value.shape)
+    if label in ("F", "Fro", "fro", "Frob"):
+        context.strain += arithmetic.SCALAR_AS_ARRAY * (not is_matrix)
+        return with_scripts(context, Norm(value), rest)
+    if is_matrix:
+        return with_scripts(context, _matrix_norm(context, factor, value, label), rest)
+    if label == "*":
+        raise context.error(
+            "say which norm this is the dual of, by writing it as a p-norm.", factor
+        )
+    order = context.value(factor.sub) if factor.sub else TWO
+    if not order.shape:
+        return with_scripts(
+            context, Norm(value, order) if value.shape else Apply("abs", (value,)), rest
+        )
+    pulled = arithmetic.multiplied(
+        context, arithmetic.square(context, order, factor, "a metric"), value, "", factor
+    )
+    squared = Mul((build.transpose(value), *build.factors_of(pulled)))
+    if rest.sup and rest.sup.only and rest.sup.only.text == "2":
+        return squared
+    return with_scripts(context, Apply("sqrt", (squared,)), rest)
+
+
+def _matrix_norm(context: Context, factor: Factor, matrix: Expr, label: str) -> Expr:
+    if label in ("2", "op"):
+        context.strain += 1.0
+        if label == "op" or context.either(factor, {"spectral": 0.0, "entries": 1.0}) == "spectral":
+            return ArrayFunction("spectral", matrix)
+        return Norm(matrix)
+    sub = factor.sub
+    if sub and len(sub.chains) == 2 and len(orders := set(context.values(sub))) == 1:
+        return Norm(matrix, orders.pop())
+    hint = "write _F (Frobenius), _2 (spectral) or _{1,1} (sum of the entries' sizes)"
+    raise context.error(
+        f"{context.describe(matrix)}, whose norm has several meanings: {hint}.", factor
+    )
+
+
+def _comprehension(context: Context, factor: Factor, body: Items, start: Chain, end: Items) -> Expr:
+    """[aₖ]_{k=1}^d, the vector with these coordinates."""
+    letter = start.sides[0].only
+    if not letter or letter.kind != "LETTER" or context.side(start.sides[1]) != ONE or not end.side:
+        raise context.error("write the range of an array's index as _{k=1}^d.", factor)
+    index, size = Symbol(letter.name._replace(below=_digits(letter))), read_size(context, end.side)
+    with context.binding(index, Span(ONE, size)):
+        value = context.value(body)
+    if len(value.axes) > 1:
+        raise context.clash(f"{context.describe(value)}, so this would have three axes.", factor)
+    return Array(index, size, value)
+
+
+def _digits(letter: Factor) -> str:
+    only = letter.sub.only if letter.sub else None
+    return only.text if only and only.text.isdigit() else ""
+
+
+def _tuple(context: Context, factor: Factor, items: Items) -> Expr:
+    """(a, b, c): a column, unless it is there to be transposed into one."""
+    entries = tuple(context.scalar(Items((chain,)), "an entry") for chain in items.chains)
+    column = Table(entries, (build.number(len(entries)),))
+    transposed = factor.primes or (factor.sup and factor.sup.only and is_transpose(factor.sup.only))
+    return build.transpose(column) if transposed else column
+
+
+def read_environment(context: Context, factor: Factor, environment: Environment) -> Expr:
+    rows = environment.rows
+    if environment.name in CASES:
+        return _cases(context, factor, environment)
+    if not rows or any(len(row) != len(rows[0]) for row in rows):
+        raise context.error("the rows of this matrix differ in length.", factor)
+    for cell in (cell for row in rows for cell in row):
+        if context.value(cell).shape:
+            raise context.error("gdew does not read block matrices.", cell)
+    entries = tuple(context.value(cell) for row in rows for cell in row)
+    sizes = (len(rows), len(rows[0]))[: 1 + (len(rows[0]) > 1)]
+    return Table(entries, tuple(map(build.number, sizes))) if len(entries) > 1 else entries[0]
+
+
+def _cases(context: Context, factor: Factor, environment: Environment) -> Expr:
+    if not environment.rows or any(len(row) < 2 for row in environment.rows):
+        raise context.error("each case needs a value, then & and its condition.", factor)
+    values = [context.value(row[0]) for row in environment.rows]
+    arithmetic.spread(context, values, factor, "cases of one value")
+    shape = max((value.shape for value in values), key=len)
+    return Cases(
+        tuple(
+            Branch(_conditions(context, row[-1]), build.add(value, build.zeros(shape)))
+            for value, row in zip(values, environment.rows, strict=True)
+        )
+    )
+
+
+def _conditions(context: Context, cell: Items) -> tuple[Relation, ...]:
+    if cell.only and cell.only.text.rstrip(".,") in _OTHERWISE:
+        return ()
+    tests = [test for chain in cell.chains for test in context.relations(_without_if(chain))]
+    if not tests or any(
+        part.shape for test in tests for part in (test.left, test.right) if test.sign not in "=≠"
+    ):
+        raise context.error("a case's condition must compare scalars.", cell)
+    return tuple(tests)
+
+
+def _without_if(chain: Chain) -> Chain:
+    first, *others = chain.sides[0].terms
+    if first.factors[0].text not in ("if", "for", "when") or (
+        len(first.factors) == 1 and not others
+    ):
+        return chain
+    kept = (replace(first, factors=first.factors[1:]),) if first.factors[1:] else ()
+    return replace(chain, sides=(Side((*kept, *others)), *chain.sides[1:]))

@@ -1,0 +1,224 @@
+"""The user's own functions, defined or left unspecified, applied to arguments."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from gdew.notation import build
+from gdew.notation.expression import (
+    ONE,
+    ZERO,
+    Array,
+    Call,
+    Derivative,
+    Expr,
+    Member,
+    Named,
+    Shape,
+    Symbol,
+)
+from gdew.notation.names import GREEK, Name
+from gdew.notation.reader.arithmetic import COORDINATEWISE
+from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.indices import member, read_index
+from gdew.notation.reader.scripts import with_scripts
+from gdew.notation.reader.symbols import Spelling, new_family, spell
+from gdew.notation.reader.syntax import Factor, Items, Syntax
+from gdew.notation.scope import match_indices, substitute_indices
+from gdew.notation.traversal import free_symbols, fresh_name, names_in, node_count
+
+_USUALLY_FUNCTIONS = {*"fhFJ", "phi", "psi", "Phi", "Psi"}
+_OFTEN_FUNCTIONS = {*"gLRpq", "ell"}
+
+MAX_NODES = 20_000
+
+Head = Symbol | Member
+
+
+def function_spelling(context: Context, factor: Factor) -> Spelling:
+    """A letter's spelling with its primes left over, since on a function they differentiate."""
+    primes = factor.primes
+    if factor.sup and factor.sup.factors and all(f.is_word("prime") for f in factor.sup.factors):
+        primes, factor = len(factor.sup.factors), replace(factor, sup=None)
+    spelling = spell(context, replace(factor, primes=0))
+    return replace(spelling, rest=replace(spelling.rest, primes=primes))
+
+
+def known_function(context: Context, spelling: Spelling) -> Symbol | None:
+    symbol = context.known(spelling.name, family=bool(spelling.below or spelling.above))
+    return symbol if symbol and symbol.role == "function" else None
+
+
+def is_call(context: Context, factor: Factor, following: Factor | None) -> bool:
+    """Whether a letter is a function, given what follows it."""
+    if factor.kind != "LETTER":
+        return False
+    spelling = function_spelling(context, factor)
+    if known_function(context, spelling):
+        return True
+    arguments = following.fenced() if following else None
+    indexed = bool(spelling.below or spelling.above)
+    bare = context.known(spelling.name)
+    if arguments is None or (indexed and context.known(spelling.name, family=True)):
+        return False
+    if bare and (not indexed or (bare.role == "value" and bare.shape)):
+        return False
+    letter = factor.name.letter
+    unlike_a_factor = bool(arguments.separators or (arguments.only and not arguments.only.sup))
+    if unlike_a_factor or factor.primes or factor.name.script or letter in _USUALLY_FUNCTIONS:
+        costs = {True: 0.0, False: 2.0}
+    elif len(letter) > 1 and letter not in GREEK:
+        costs = {True: 0.0, False: 1.0}
+    else:
+        costs = {True: 0.5 if letter in _OFTEN_FUNCTIONS else 2.5, False: 0.0}
+    return context.guess((spelling.name, "call"), costs)
+
+
+def read_head(context: Context, spelling: Spelling, arguments: Sequence[Expr]) -> Head:
+    """The function that a spelling names, taken to be a new one if it is not known."""
+    indices = [read_index(context, side) for side in spelling.indices(context)]
+    function = known_function(context, spelling)
+    if function is None:
+        name = spelling.name
+        costs = {0: 2.0, 1: 0.0} if spelling.rest.bold else {0: 0.0, 1: 1.0}
+        shape = (context.size((name, "result")),) * context.guess((name, "result"), costs)
+        function = new_family(context, spelling, shape, len(indices), "function")
+        context.add(function, guessed=True)
+        set_parameters(context, function, [argument.shape for argument in arguments])
+    if len(indices) != function.arity:
+        raise context.error(f"{function.name.text} takes {function.arity} indices.", spelling.rest)
+    return member(context, function, indices) if indices else function
+
+
+def set_parameters(context: Context, function: Symbol, shapes: Sequence[Shape]) -> None:
+    parameters = tuple(Symbol(Name("z", str(at + 1)), shape) for at, shape in enumerate(shapes))
+    context.scope = replace(
+        context.scope, parameters={**context.scope.parameters, function: parameters}
+    )
+
+
+def read_application(context: Context, cursor: Cursor) -> tuple[Head, list[Expr], Factor, Factor]:
+    """A function with its arguments, and the two factors whose scripts are still to be applied."""
+    letter = cursor.factors.popleft()
+    spelling = function_spelling(context, letter)
+    inside = cursor.next.fenced("([") if cursor.next else None
+    if inside is None:
+        head = read_head(context, spelling, ())
+        parameters = context.scope.parameters[function_of(head)]
+        if any(context.known(parameter.name) != parameter for parameter in parameters):
+            raise context.error(
+                f"{spelling.name.text} is a function; give it its argument.", letter
+            )
+        return (
+            head,
+            list(parameters),
+            replace(spelling.rest, sup=None),
+            replace(spelling.rest, primes=0),
+        )
+    arguments = context.values(Items(inside.chains))
+    brackets = replace(cursor.factors.popleft(), start=letter.start)
+    return read_head(context, spelling, arguments), arguments, spelling.rest, brackets
+
+
+def read_call(context: Context, cursor: Cursor) -> Expr:
+    head, arguments, letter, brackets = read_application(context, cursor)
+    value = called(context, head, arguments, brackets, order=letter.primes)
+    if letter.sup:
+        if not (letter.sup.only and letter.sup.only.kind == "NUMBER"):
+            raise context.error(
+                "gdew cannot tell what this superscript does to a function.", letter
+            )
+        value = with_scripts(context, value, replace(letter, primes=0))
+    return with_scripts(context, value, brackets)
+
+
+def function_of(head: Head) -> Symbol:
+    return head.family if isinstance(head, Member) else head
+
+
+def called(
+    context: Context,
+    head: Head,
+    arguments: Sequence[Expr],
+    node: Syntax,
+    *,
+    order: int = 0,
+    position: int = 0,
+) -> Expr:
+    """The function's value, or its derivative of this order in the argument at `position`."""
+    function = function_of(head)
+    parameters = context.scope.parameters[function]
+    if len(arguments) != len(parameters):
+        count = f"{len(parameters)} argument{'s' * (len(parameters) != 1)}"
+        raise context.error(f"{function.name.text} takes {count}.", node)
+    if (
+        not function.shape
+        and any(a.shape for a in arguments)
+        and not any(p.shape for p in parameters)
+    ):
+        context.strain += COORDINATEWISE
+        each = coordinatewise(
+            context,
+            arguments,
+            lambda *own: called(context, head, own, node, order=order, position=position),
+        )
+        return each if order else Named(Call(head, tuple(arguments)), each, standard=True)
+    arguments = [
+        build.zeros(parameter.shape) if argument == ZERO else argument
+        for parameter, argument in zip(parameters, arguments, strict=True)
+    ]
+    for parameter, argument in zip(parameters, arguments, strict=True):
+        if not context.unify_shapes(parameter.shape, argument.shape):
+            wanted = context.describe(parameter).partition(" is ")[2]
+            raise context.clash(
+                f"{function.name.text} takes {wanted}, but {context.describe(argument)}.", node
+            )
+    if not order:
+        return _value(context, head, arguments, node)
+    variable = parameters[position]
+    others = [*arguments[:position], head, *arguments[position + 1 :]]
+    if variable.name in names_in(*others):
+        variable = replace(variable, name=fresh_name(names_in(*arguments, head), "zuv"))
+    with context.binding(variable):
+        body = _value(
+            context, head, [*arguments[:position], variable, *arguments[position + 1 :]], node
+        )
+    return differentiated(context, variable, body, arguments[position], order, node)
+
+
+def differentiated(
+    context: Context, variable: Symbol, body: Expr, at: Expr, order: int, node: Syntax
+) -> Expr:
+    if len(body.axes) + order * len(variable.axes) > 2:
+        described = f"{context.describe(body)} and {context.describe(at)}"
+        raise context.clash(f"{described}, so this derivative would have over two axes.", node)
+    return Derivative(variable, body, at, order)
+
+
+def coordinatewise(
+    context: Context, arguments: Sequence[Expr], scalar: Callable[..., Expr]
+) -> Expr:
+    """A function of scalars, applied to each coordinate of its array arguments."""
+    axes = max((argument.axes for argument in arguments), key=len)
+    taken = names_in(*arguments, scalar(*(ONE for _ in arguments))) | set(context.bound)
+    indices: list[Symbol] = []
+    for _ in axes:
+        indices.append(Symbol(fresh_name(taken | {index.name for index in indices})))
+    value = scalar(*(build.entry(argument, *indices) for argument in arguments))
+    for index, size in reversed(list(zip(indices, axes, strict=True))):
+        value = Array(index, size, value)
+    return build.transpose(value) if any(argument.is_row for argument in arguments) else value
+
+
+def _value(context: Context, head: Head, arguments: Sequence[Expr], node: Syntax) -> Expr:
+    call = Call(head, tuple(arguments))
+    indices = head.indices if isinstance(head, Member) else ()
+    own = [d for d in context.scope.functions if d.function == function_of(head)]
+    for definition in sorted(own, key=lambda d: sum(len(free_symbols(i)) for i in d.indices)):
+        chosen = match_indices(definition.indices, indices)
+        if chosen is not None:
+            values = chosen | dict(zip(definition.parameters, arguments, strict=True))
+            value = substitute_indices(definition.value, values)
+            if node_count(value) > MAX_NODES:
+                raise context.error(f"written out, this has over {MAX_NODES:,} parts.", node)
+            return Named(call, value)
+    return call

@@ -1,0 +1,187 @@
+"""The state of one attempt to read: the symbols so far, unknown sizes, and the guesses made."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from gdew.errors import NotationError, Place, ShapeError
+from gdew.notation.expression import ONE, Expr, Relation, Shape, Symbol
+from gdew.notation.names import Name
+from gdew.notation.reader.syntax import Chain, Factor, Items, Side, Syntax, Term
+from gdew.notation.scope import Bound, Domain, Scope
+from gdew.notation.text import to_text
+
+Option = TypeVar("Option", bound=Hashable)
+
+COUNT = Domain(lower=Bound(ONE, closed=True), integer=True)
+_UNKNOWN = "?"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What an attempt is told in advance, from the attempts before it."""
+
+    choices: Mapping[Hashable, Hashable] = field(default_factory=dict)
+    sizes: Mapping[Hashable, Expr] = field(default_factory=dict)
+    families: frozenset[Name] = frozenset()
+    """Names whose numbered subscripts pick members, since a letter does so somewhere."""
+    vectors_first: bool = False
+
+
+@dataclass
+class Cursor:
+    """The factors left in this term, and the later terms, which an operator may reach into."""
+
+    factors: deque[Factor]
+    later: deque[Term] = field(default_factory=deque)
+
+    @property
+    def next(self) -> Factor | None:
+        return self.factors[0] if self.factors else None
+
+    def take(self, count: int | None = None) -> list[Factor]:
+        return [
+            self.factors.popleft() for _ in range(len(self.factors) if count is None else count)
+        ]
+
+
+def is_unknown(size: Expr) -> bool:
+    return isinstance(size, Symbol) and size.name.letter == _UNKNOWN
+
+
+class Context(ABC):
+    """Bookkeeping for the reader. Its recursion comes back through the abstract methods."""
+
+    def __init__(self, scope: Scope, plan: Plan) -> None:
+        self.scope = scope
+        self.plan = plan
+        self.formula = ""
+        self.bound: dict[Name, Symbol] = {}
+        self.ranges: dict[Expr, Expr] = {}
+        """What each bound index runs over."""
+        self.constraints: tuple[Chain, ...] = ()
+        """Those after "subject to", waiting for their optimisation problem."""
+        self.guesses: dict[Hashable, tuple[Hashable, Mapping[Any, float]]] = {}
+        self.strain = 0.0
+        """How far this reading departs from the way mathematics is usually written."""
+        self.progress = 0
+        self.letters: set[Name] = set()
+        """Every letter read so far, bound ones too."""
+        self.extents: dict[tuple[Symbol, int], Expr] = {}
+        """How far each family was seen to run, for sums without limits."""
+        self.unknown_sizes: dict[Hashable, Symbol] = {}
+        self._equal_sizes: dict[Expr, Expr] = {}
+
+    @abstractmethod
+    def side(self, side: Side) -> Expr: ...
+
+    @abstractmethod
+    def factor(self, cursor: Cursor) -> Expr:
+        """Read the next factor, with whatever operand it takes."""
+
+    @abstractmethod
+    def relations(self, chain: Chain) -> list[Relation]: ...
+
+    def value(self, items: Items) -> Expr:
+        if items.side is None:
+            raise self.error("gdew expected one expression here, not a list or a relation.", items)
+        return self.side(items.side)
+
+    def values(self, items: Items) -> list[Expr]:
+        return [self.value(Items((chain,))) for chain in items.chains]
+
+    def scalar(self, node: Items | Side, role: str) -> Expr:
+        value = self.value(node) if isinstance(node, Items) else self.side(node)
+        if value.shape:
+            raise self.clash(f"{role} must be a scalar, but {self.describe(value)}.", node)
+        return value
+
+    def error(self, reason: str, node: Syntax) -> NotationError:
+        return NotationError(reason, Place(self.formula, node.start, node.end))
+
+    def clash(self, reason: str, node: Syntax) -> ShapeError:
+        return ShapeError(f"shapes disagree: {reason}", Place(self.formula, node.start, node.end))
+
+    def describe(self, expr: Expr) -> str:
+        sizes = " × ".join(to_text(self.resolved(size)) for size in expr.axes)
+        if len(expr.axes) == 2:
+            return f"{to_text(expr)} is a matrix of size {sizes}"
+        kind = "a row" if expr.is_row else "a vector"
+        return f"{to_text(expr)} is {f'{kind} of size {sizes}' if sizes else 'a scalar'}"
+
+    def guess(
+        self, key: Hashable, costs: Mapping[Option, float], first: Option | None = None
+    ) -> Option:
+        """One of several readings: the plan's, or the likeliest. The search may try the others."""
+        if key not in self.guesses or self.guesses[key][0] not in costs:
+            planned = self.plan.choices.get(key, first)
+            choice = planned if planned in costs else min(costs, key=costs.__getitem__)
+            self.guesses[key] = (choice, costs)
+        return next(option for option in costs if option == self.guesses[key][0])
+
+    def either(self, node: Syntax, costs: Mapping[Option, float]) -> Option:
+        """A guess that concerns one place in the formula."""
+        return self.guess((self.formula, node.start, node.end, *costs), costs)
+
+    @property
+    def cost(self) -> float:
+        return self.strain + sum(costs[choice] for choice, costs in self.guesses.values())
+
+    def size(self, key: Hashable) -> Expr:
+        """A size that follows from use."""
+        if key in self.plan.sizes:
+            return self.plan.sizes[key]
+        unknown = Symbol(Name(_UNKNOWN, str(len(self.unknown_sizes) + 1)))
+        return self.resolved(self.unknown_sizes.setdefault(key, unknown))
+
+    def size_at(self, node: Syntax) -> Expr:
+        return self.size((self.formula, node.start, node.end))
+
+    def resolved(self, size: Expr) -> Expr:
+        while size in self._equal_sizes:
+            size = self._equal_sizes[size]
+        return size
+
+    def unify(self, left: Expr, right: Expr) -> bool:
+        """Make two sizes equal if either is unknown, and say whether they are."""
+        left, right = self.resolved(left), self.resolved(right)
+        if left != right and ONE not in (left, right) and (is_unknown(left) or is_unknown(right)):
+            unknown, known = (left, right) if is_unknown(left) else (right, left)
+            self._equal_sizes[unknown] = known
+            return True
+        return left == right
+
+    def unify_shapes(self, left: Shape, right: Shape) -> bool:
+        return len(left) == len(right) and all(map(self.unify, left, right))
+
+    def known(self, name: Name, family: bool = False) -> Symbol | None:
+        if not family and name in self.bound:
+            return self.bound[name]
+        return self.scope.symbols.get((name, family))
+
+    def add(self, symbol: Symbol, domain: Domain | None = None, *, guessed: bool = False) -> Symbol:
+        self.scope = self.scope.with_symbol(symbol, domain)
+        others = self.scope.guessed - {symbol}
+        self.scope = replace(self.scope, guessed=others | {symbol} if guessed else others)
+        return symbol
+
+    def add_size(self, symbol: Symbol) -> None:
+        self.add(symbol, self.scope.domains.get(symbol, COUNT))
+        self.scope = replace(self.scope, sizes=self.scope.sizes | {symbol})
+
+    @contextmanager
+    def binding(self, symbol: Symbol, over: Expr | None = None) -> Iterator[None]:
+        saved = self.bound, self.ranges
+        self.bound = {**self.bound, symbol.name: symbol}
+        self.ranges = {key: span for key, span in self.ranges.items() if key != symbol}
+        if over is not None:
+            self.ranges[symbol] = over
+        try:
+            yield
+        finally:
+            self.bound, self.ranges = saved

@@ -1,0 +1,203 @@
+"""Declarations: shapes and domains, assumptions, and the choice between those and definitions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gdew.notation import build
+from gdew.notation.expression import ZERO, Entry, Expr, Member, Relation, Symbol
+from gdew.notation.reader.calls import set_parameters
+from gdew.notation.reader.context import Context
+from gdew.notation.reader.definitions import define, define_law
+from gdew.notation.reader.sets import SymmetricMatrices, domain_of, listed, read_set, shape_of
+from gdew.notation.reader.symbols import new_family, spell
+from gdew.notation.reader.syntax import Chain, Items, Side, side_of
+from gdew.notation.scope import Bound, Domain
+from gdew.notation.traversal import free_symbols
+
+_FLIPPED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤", "≺": "≻", "⪯": "⪰"}
+
+
+def statements(context: Context, items: Items) -> Iterator[Items]:
+    """The separate statements in a list. In `a, b > 0` the relation holds for both."""
+    chains, separators = list(items.chains), [*items.separators, ""]
+    waiting: list[Chain] = []
+    while chains:
+        chain, separator = chains.pop(0), separators.pop(0)
+        if separator == ":" and chains and chains[0].signs == ("→",):
+            signature = chains.pop(0)
+            separators.pop(0)
+            yield from (Items((each, signature), (":",)) for each in (*waiting, chain))
+        elif not chain.signs:
+            waiting.append(chain)
+            continue
+        elif chain.signs == ("=",) and any(c.only and c.only.is_word("dots") for c in chains[:2]):
+            count = 1 + next(at for at, c in enumerate(chains) if c.only and c.only.is_word("dots"))
+            rest, chains, separators = (
+                chains[: count + 1],
+                chains[count + 1 :],
+                separators[count + 1 :],
+            )
+            yield Items((chain, *rest), (",",) * len(rest))
+        else:
+            for subject in (*waiting, chain):
+                yield Items((replace(chain, sides=(subject.sides[0], *chain.sides[1:])),))
+        waiting = []
+    if waiting:
+        hint = r"such as x \in \mathbb{R}^d, \eta > 0 or f(w) = \|w\|^2"
+        raise context.error(f"a declaration must state something, {hint}.", waiting[-1])
+
+
+def precedence(statement: Items) -> int:
+    """Shapes come first and definitions last, so that the order of declarations does not matter."""
+    first = statement.chains[0]
+    if statement.separators or first.signs[0] in ("∈", "⊆"):
+        subject = first.sides[0].only
+        return 0 if subject and not subject.sub else 1
+    return 3 if first.signs[0] in ("=", ":=", "∝", "←", "∼") else 2
+
+
+def declare(context: Context, statement: Items) -> None:
+    chain = statement.chains[0]
+    if statement.separators[:1] == (":",):
+        _function_type(context, chain.sides[0], statement.chains[1])
+    elif statement.separators:
+        span = listed(context, [chain.sides[1], *(rest.sides[0] for rest in statement.chains[1:])])
+        _membership(context, chain.sides[0], span, chain.sides[1])
+    elif chain.signs in (("∈",), ("⊆",)):
+        space = read_set(context, chain.sides[1])
+        _membership(context, chain.sides[0], space, chain.sides[1], subset=chain.signs == ("⊆",))
+    elif chain.signs == ("∼",):
+        define_law(context, chain)
+    elif chain.signs[0] not in ("=", ":=", "∝", "←") or not define(context, chain):
+        for relation in context.relations(chain):
+            assume(context, relation, chain)
+
+
+def _function_type(context: Context, subject: Side, signature: Chain) -> None:
+    factors = signature.sides[0].factors
+    spaces = [side_of([factor]) for factor in factors if factor.text != "×"]
+    if subject.only is None or subject.only.kind != "LETTER" or not spaces:
+        raise context.error(r"declare a function as f : \mathbb{R}^d \to \mathbb{R}.", subject)
+    shapes = [shape_of(read_set(context, side)) for side in spaces]
+    result = read_set(context, signature.sides[1])
+    spelling = spell(context, subject.only, declaring=True)
+    arity = len(spelling.indices(context))
+    function = new_family(context, spelling, shape_of(result), arity, "function")
+    context.add(function, domain_of(context, result, signature.sides[1]))
+    set_parameters(context, function, shapes)
+
+
+def _membership(
+    context: Context,
+    subject: Side,
+    space: Expr | SymmetricMatrices,
+    node: Side,
+    subset: bool = False,
+) -> None:
+    factor = subject.only
+    spelling = (
+        spell(context, factor, declaring=True) if factor and factor.kind == "LETTER" else None
+    )
+    if factor is None or spelling is None or not spelling.rest.is_bare:
+        if isinstance(space, SymmetricMatrices):
+            raise context.error(r"write this as … \succ 0.", subject)
+        context.scope = context.scope.with_facts([Relation("∈", context.side(subject), space)])
+        return
+    name, shape, arity = spelling.name, shape_of(space), len(spelling.indices(context))
+    domain = domain_of(context, space, node)
+    if subset and not (domain.integer and domain.upper):
+        raise context.error(
+            r"gdew knows subsets of indices only, as in S \subseteq \{1, \dots, n\}.", node
+        )
+    if factor.bold:
+        context.scope = replace(context.scope, bold=context.scope.bold | {name})
+    symbol = new_family(context, spelling, shape, arity, "set" if subset else "value")
+    whole = context.known(name)
+    if not shape and whole and 0 < arity == len(whole.axes) and not spelling.above:
+        symbol = whole
+    earlier = context.known(name, family=symbol.arity > 0)
+    if earlier and earlier != symbol and earlier not in context.scope.guessed:
+        raise context.clash(f"{context.describe(earlier)} by an earlier declaration.", subject)
+    _restrict(context, symbol, domain, subject)
+    context.add(symbol)
+
+
+def assume(context: Context, relation: Relation, node: Chain) -> None:
+    """Record a relation as part of a symbol's domain where it is one, and as a fact otherwise."""
+    sign, left, right = relation.sign, relation.left, relation.right
+    for subject, own_sign, other in ((left, sign, right), (right, _FLIPPED.get(sign, ""), left)):
+        symbol = _subject(subject)
+        domain = _domain(context, subject, own_sign, other) if symbol else None
+        if symbol and domain and _restrict(context, symbol, domain, node):
+            context.add(symbol)
+            return
+    context.scope = context.scope.with_facts([relation])
+
+
+def _subject(expr: Expr) -> Symbol | None:
+    """The symbol that `expr` stands for in all its members and coordinates."""
+    if isinstance(expr, Entry | Member):
+        indices = expr.indices
+        general = len(set(indices)) == len(indices) and all(isinstance(i, Symbol) for i in indices)
+        return _subject(expr.array if isinstance(expr, Entry) else expr.family) if general else None
+    return expr if isinstance(expr, Symbol) else None
+
+
+def _domain(context: Context, subject: Expr, sign: str, other: Expr) -> Domain | None:
+    if build.is_zero(other):
+        other = ZERO
+    if sign in ("≻", "⪰") and other == ZERO and len(subject.axes) == 2:
+        return Domain(symmetric=True, definite="strict" if sign == "≻" else "semi")
+    if sign == "=" and len(subject.axes) == 2 and other == build.transpose(subject):
+        return Domain(symmetric=True)
+    if other.shape or sign not in ("<", "≤", ">", "≥") or subject in context.scope.sizes:
+        return None
+    if _reaches(context, other, free_symbols(subject)):
+        return None
+    bound = Bound(other, closed=sign in "≤≥")
+    return Domain(lower=bound) if sign in ">≥" else Domain(upper=bound)
+
+
+def _reaches(context: Context, expr: Expr, symbols: tuple[Symbol, ...]) -> bool:
+    """Whether `expr`, or a bound on one of its symbols, involves any of `symbols`."""
+    for symbol in free_symbols(expr):
+        domain = context.scope.domain(symbol)
+        bounds = [bound.value for bound in (domain.lower, domain.upper) if bound]
+        if symbol in symbols or symbol.arity or any(_reaches(context, b, symbols) for b in bounds):
+            return True
+    return False
+
+
+def _restrict(context: Context, symbol: Symbol, new: Domain, node: Chain | Side) -> bool:
+    """Narrow the symbol's domain, and say whether the result holds all of `new`."""
+    old = context.scope.domain(symbol)
+    lower, upper = _tighter(old.lower, new.lower, 1), _tighter(old.upper, new.upper, -1)
+    ends = [build.constant_value(bound.value) if bound else None for bound in (lower, upper)]
+    if lower and upper and ends[0] is not None and ends[1] is not None:
+        if ends[0] > ends[1] or (ends[0] == ends[1] and not (lower.closed and upper.closed)):
+            raise context.error(f"the declarations leave no value for {symbol.name.text}.", node)
+    merged = Domain(
+        lower=lower or old.lower,
+        upper=upper or old.upper,
+        integer=old.integer or new.integer,
+        values=new.values or old.values,
+        simplex=old.simplex or new.simplex,
+        symmetric=old.symmetric or new.symmetric,
+        definite=max(old.definite, new.definite),
+    )
+    context.scope = replace(context.scope, domains={**context.scope.domains, symbol: merged})
+    return bool(lower or not new.lower) and bool(upper or not new.upper)
+
+
+def _tighter(old: Bound | None, new: Bound | None, direction: int) -> Bound | None:
+    """The stronger of two bounds; None if there are two and neither is visibly stronger."""
+    if old is None or new is None or old == new:
+        return old or new
+    values = build.constant_value(old.value), build.constant_value(new.value)
+    if values[0] is None or values[1] is None:
+        return None
+    return (
+        new
+        if (direction * values[1], not new.closed) > (direction * values[0], not old.closed)
+        else old
+    )

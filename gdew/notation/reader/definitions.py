@@ -1,0 +1,194 @@
+"""Definitions of symbols, families, functions and densities."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+from gdew.notation import build
+from gdew.notation.domains import as_set
+from gdew.notation.expression import (
+    ONE,
+    Array,
+    Box,
+    Div,
+    Entry,
+    Expr,
+    Integral,
+    Member,
+    Number,
+    Reduce,
+    Simplex,
+    Span,
+    Symbol,
+)
+from gdew.notation.names import Name
+from gdew.notation.reader import arithmetic
+from gdew.notation.reader.calls import MAX_NODES, function_spelling
+from gdew.notation.reader.context import Context
+from gdew.notation.reader.indices import read_index
+from gdew.notation.reader.standard import normal_density
+from gdew.notation.reader.symbols import new_family, plain_symbol, read_symbol, spell
+from gdew.notation.reader.syntax import Chain, Factor, Items, mentions
+from gdew.notation.scope import Definition, FunctionDefinition
+from gdew.notation.text import to_text
+from gdew.notation.traversal import depends_on, free_symbols, fresh_name, names_in, node_count, walk
+
+
+def define(context: Context, chain: Chain) -> bool:
+    """Record `chain` as a definition, if its left side is something that can be defined."""
+    factors = chain.sides[0].factors
+    if len(chain.signs) != 1 or not factors or factors[0].kind != "LETTER":
+        return False
+    if len(factors) == 2 and factors[1].is_bare and (parameters := factors[1].fenced()):
+        return _define_function(context, chain, factors[0], parameters)
+    if len(factors) > 1:
+        return False
+    spelling = spell(context, factors[0], declaring=True)
+    if not spelling.rest.is_bare:
+        return False
+    if not spelling.indices(context):
+        return _define_symbol(context, chain, spelling.name)
+    if not context.known(spelling.name, family=True) and not context.known(spelling.name):
+        if not mentions(chain.sides[1], spelling.name):
+            shape = context.side(chain.sides[1]).shape
+            if shape:
+                arity = len(spelling.indices(context))
+                context.add(new_family(context, spelling, shape, arity), guessed=True)
+    return _define_members(context, chain, read_symbol(context, spelling))
+
+
+def _value(context: Context, chain: Chain) -> Expr:
+    value = context.side(chain.sides[1])
+    if node_count(value) > MAX_NODES:
+        raise context.error(f"written out, this has over {MAX_NODES:,} parts.", chain)
+    return value
+
+
+def _fitted(context: Context, target: Expr, value: Expr, chain: Chain) -> Expr:
+    """`value` in the shape of `target`; a scalar stands for a vector of equal coordinates."""
+    if target.shape and not value.shape and (len(target.shape) == 1 or build.is_zero(value)):
+        context.strain += arithmetic.SPREAD * bool(free_symbols(value))
+        return build.add(value, build.zeros(target.shape))
+    if not context.unify_shapes(target.shape, value.shape):
+        raise context.clash(f"{context.describe(target)}, but {context.describe(value)}.", chain)
+    return value
+
+
+def _normalised(context: Context, chain: Chain, vector: Expr) -> Expr:
+    if chain.signs != ("∝",):
+        return vector
+    if len(vector.shape) != 1:
+        raise context.clash(
+            f"{context.describe(vector)}, but ∝ defines a probability vector.", chain
+        )
+    index = Symbol(fresh_name(names_in(vector), "jki"))
+    return Div(vector, Reduce("sum", index, Span(ONE, vector.shape[0]), build.entry(vector, index)))
+
+
+def _define_symbol(context: Context, chain: Chain, name: Name) -> bool:
+    value = _normalised(context, chain, _value(context, chain))
+    symbol = context.known(name)
+    if symbol and (
+        depends_on(value, symbol) or symbol in context.scope.sizes or symbol.role != "value"
+    ):
+        return False
+    if symbol is None or (symbol in context.scope.guessed and symbol.shape != value.shape):
+        symbol = Symbol(name, value.shape)
+    _set_value(context, chain, symbol, _fitted(context, symbol, value, chain))
+    return True
+
+
+def _set_value(context: Context, chain: Chain, symbol: Symbol, value: Expr) -> None:
+    if symbol in context.scope.values and context.scope.values[symbol] != value:
+        raise context.error(f"{symbol.name.text} is defined twice.", chain)
+    context.add(symbol)
+    context.scope = replace(context.scope, values={**context.scope.values, symbol: value})
+
+
+def _define_members(context: Context, chain: Chain, target: Expr) -> bool:
+    coordinates = target.indices if isinstance(target, Entry) else ()
+    whole = target.array if isinstance(target, Entry) else target
+    indices = [index for index in coordinates if isinstance(index, Symbol)]
+    if len(set(indices)) != len(coordinates) or not isinstance(whole, Symbol | Member):
+        return False
+    if isinstance(whole, Member):
+        if not all(
+            isinstance(build.split_offset(index)[0], Symbol | Number) for index in whole.indices
+        ):
+            return False
+    with ExitStack() as stack:
+        for index, size in zip(indices, whole.axes, strict=False):
+            stack.enter_context(context.binding(index, Span(ONE, size)))
+        value = _fitted(context, target, _value(context, chain), chain)
+    for index, size in reversed(list(zip(indices, whole.axes, strict=False))):
+        value = Array(index, size, value)
+    value = _normalised(context, chain, value)
+    if isinstance(whole, Symbol):
+        if depends_on(value, whole):
+            return False
+        _set_value(context, chain, whole, value)
+        return True
+    definition = Definition(whole, value)
+    if whole in walk(value):
+        raise context.error(
+            "this defines a member by itself; give the two different indices.", chain
+        )
+    for earlier in context.scope.definitions_of(whole.family):
+        if (
+            len(earlier.parameters) == len(definition.parameters)
+            and earlier.at(whole.indices)
+            and definition.at(earlier.target.indices)
+        ):
+            raise context.error(f"{to_text(whole)} is defined twice.", chain)
+    context.scope = replace(context.scope, definitions=(*context.scope.definitions, definition))
+    return True
+
+
+def _define_function(context: Context, chain: Chain, letter: Factor, inside: Items) -> bool:
+    spelling = function_spelling(context, letter)
+    letters = [part.only for part in inside.chains if part.only and part.only.kind == "LETTER"]
+    earlier = context.known(spelling.name, family=bool(spelling.indices(context)))
+    is_value = earlier and earlier.role != "function" and earlier not in context.scope.guessed
+    if len(letters) != len(inside.chains) or not spelling.rest.is_bare or is_value:
+        return False
+    if any(
+        spell(context, each).indices(context) or not spell(context, each).rest.is_bare
+        for each in letters
+    ):
+        return False
+    indices = tuple(read_index(context, side) for side in spelling.indices(context))
+    parameters = tuple(plain_symbol(context, each) for each in letters)
+    with ExitStack() as stack:
+        for parameter in parameters:
+            stack.enter_context(context.binding(parameter))
+        value = _value(context, chain)
+    if chain.signs == ("∝",):
+        region = as_set(context.scope.domain(parameters[0]), parameters[0].shape)
+        if value.shape or not isinstance(region, Box | Simplex):
+            raise context.error("∝ defines a density: a scalar function of a real variable.", chain)
+        value = Div(value, Integral(parameters[0], region, value))
+    function = new_family(context, spelling, value.shape, len(indices), "function")
+    if any(d.function == function and d.indices == indices for d in context.scope.functions):
+        raise context.error(f"{function.name.text} is defined twice.", chain)
+    context.add(function)
+    context.scope = replace(
+        context.scope,
+        functions=(
+            *context.scope.functions,
+            FunctionDefinition(function, indices, parameters, value),
+        ),
+        parameters={**context.scope.parameters, function: parameters},
+    )
+    return True
+
+
+def define_law(context: Context, chain: Chain) -> None:
+    subject, law = chain.sides[0].only, chain.sides[1].factors
+    inside = law[1].fenced() if len(law) == 2 and law[0].text == "N" else None
+    if subject is None or inside is None or len(inside.chains) != 2:
+        raise context.error(
+            r"gdew knows one distribution by name: x \sim \mathcal{N}(m, C).", chain
+        )
+    mean, spread = context.values(inside)
+    symbol = plain_symbol(context, subject)
+    density = normal_density(context, symbol, mean, spread, node=law[1])
+    context.scope = replace(context.scope, laws={**context.scope.laws, symbol: density})

@@ -1,0 +1,250 @@
+"""Derivatives, written with ∇, ∂ or d."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+from gdew.notation import build
+from gdew.notation.expression import (
+    Array,
+    Entry,
+    Expr,
+    Member,
+    Named,
+    Symbol,
+)
+from gdew.notation.names import Name
+from gdew.notation.reader.calls import (
+    called,
+    differentiated,
+    function_of,
+    is_call,
+    read_application,
+)
+from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.reductions import take_terms_using, uses
+from gdew.notation.reader.scripts import is_transpose, with_scripts
+from gdew.notation.reader.symbols import read_symbol, spell
+from gdew.notation.reader.syntax import Command, Factor, Side, Term, side_of
+from gdew.notation.traversal import depends_on, free_symbols, fresh_name, names_in, rewrite
+
+Wrt = tuple[Factor, int]
+"""A variable as written, and how often to differentiate in it."""
+
+
+def _is_d(factor: Factor) -> bool:
+    return factor.is_word("partial") or (factor.name == Name("d") and not factor.sub)
+
+
+def _order(context: Context, factor: Factor) -> int:
+    if factor.sup is None:
+        return 1
+    if not (factor.sup.only and factor.sup.only.text in ("1", "2", "3", "4")):
+        raise context.error("gdew reads derivatives of order 1 to 4.", factor)
+    return int(factor.sup.only.text)
+
+
+def is_leibniz(factor: Factor) -> bool:
+    """Whether a fraction is ∂…/∂x or d…/dx."""
+    if not isinstance(factor.base, Command) or factor.text != "frac":
+        return False
+    above, below = factor.base.first.factors, factor.base.second.factors
+    return (
+        bool(above)
+        and len(below) > 1
+        and _is_d(above[0])
+        and _is_d(below[0])
+        and below[1].kind == "LETTER"
+        and not below[0].sup
+    )
+
+
+def read_leibniz(context: Context, cursor: Cursor) -> Expr:
+    fraction = cursor.factors.popleft()
+    command = cast(Command, fraction.base)
+    above, below = command.first.factors, command.second.factors
+    if len(below) % 2 or not all(map(_is_d, below[::2])):
+        raise context.error(r"write the variables as \partial x \partial y.", command.second)
+    wrts: list[Wrt] = []
+    for factor in below[1::2]:
+        mark = factor.sup.only if factor.sup else None
+        if mark and is_transpose(mark) and wrts:
+            wrts[-1] = (wrts[-1][0], 2)
+        elif mark and mark.kind == "NUMBER":
+            wrts.append((replace(factor, sup=None), _order(context, factor)))
+        else:
+            wrts.append((factor, 1))
+    if sum(order for _, order in wrts) != _order(context, above[0]):
+        raise context.error("the orders above and below the line differ.", fraction)
+    if not above[1:]:
+        return _differentiate(context, fraction, wrts, cursor)
+    operand = Cursor(deque(above[1:]))
+    return with_scripts(
+        context, _differentiate(context, fraction, wrts, operand, whole=True), fraction
+    )
+
+
+def read_nabla(context: Context, cursor: Cursor) -> Expr:
+    operator = cursor.factors.popleft()
+    order = _order(context, operator)
+    if operator.sub is None:
+        if operator.text == "partial":
+            raise context.error(
+                "gdew does not read subdifferentials or lone differentials.", operator
+            )
+        return _differentiate(context, operator, [], cursor, order=order)
+    letters = operator.sub.factors
+    if len(letters) == 2 and letters[0].name == letters[1].name:
+        letters, order = letters[:1], 2
+    if len(letters) != 1:
+        raise context.error("gdew differentiates in one variable at a time.", operator.sub)
+    return _differentiate(context, operator, [(letters[0], order)], cursor)
+
+
+def _place(context: Context, factor: Factor) -> Expr:
+    if factor.kind == "LETTER" and (spelling := spell(context, factor)).rest.is_bare:
+        return read_symbol(context, spelling)
+    raise context.error("gdew expected a variable here.", factor)
+
+
+def _differentiate(
+    context: Context,
+    operator: Factor,
+    wrts: Sequence[Wrt],
+    cursor: Cursor,
+    *,
+    order: int = 1,
+    whole: bool = False,
+) -> Expr:
+    if not cursor.factors and not cursor.later:
+        raise context.error("nothing follows this derivative.", operator)
+    following = cursor.factors[1] if len(cursor.factors) > 1 else None
+    if cursor.next and is_call(context, cursor.next, following) and not cursor.next.primes:
+        trial = Cursor(deque(cursor.factors), cursor.later)
+        value = _of_call(context, wrts, trial, order, whole)
+        if value is not None:
+            cursor.factors = trial.factors
+            return value
+    if not wrts:
+        body = context.side(_operand(context, operator, None, cursor))
+        variable = _only_variable(context, body, operator)
+        return differentiated(context, variable, body, variable, order, operator)
+    places = [(_place(context, factor), count) for factor, count in wrts]
+    operand = side_of(cursor.take()) if whole else _operand(context, operator, places[0][0], cursor)
+    value = context.side(operand)
+    context.strain += operator.is_word("nabla") * (
+        0.6 * (not places[0][0].shape) + bool(value.shape)
+    )
+    for place, count in reversed(places):
+        value = _in_place(context, value, place, count, operator)
+    return value
+
+
+def _of_call(
+    context: Context, wrts: Sequence[Wrt], cursor: Cursor, order: int, whole: bool
+) -> Expr | None:
+    """∇f(a): the derivative of f, taken at a. None if the variable reaches further than that."""
+    head, arguments, letter, brackets = read_application(context, cursor)
+    mark = brackets.sup.side.terms[0] if brackets.sup and brackets.sup.side else None
+    script_is_outside = mark is None or (
+        not whole and (mark.negative or is_transpose(mark.factors[0]))
+    )
+    if letter.sup or (whole and cursor.factors) or (wrts and not script_is_outside):
+        return None
+    if not wrts:
+        context.strain += 0.6 * (not arguments[0].shape)
+        return with_scripts(
+            context, called(context, head, arguments, brackets, order=order), brackets
+        )
+    name = wrts[0][0].name
+    rest = Term(tuple(cursor.factors))
+    if mark is None and (
+        uses(rest, name) or _sum_goes_on(context, _place(context, wrts[0][0]), cursor)
+    ):
+        return None
+    value = called(context, head, arguments, brackets)
+    own = [
+        [s for s in free_symbols(a) if s.name._replace(below="", above="") == name]
+        for a in arguments
+    ]
+    place = _place(context, wrts[0][0])
+    variable = place.array if isinstance(place, Entry) else place
+    parameters = [parameter.name for parameter in context.scope.parameters[function_of(head)]]
+    if len(wrts) == 1 and isinstance(variable, Symbol) and not depends_on(value, variable):
+        # In ∇_w f(wₜ) the subscript names the argument, not a symbol of the formula.
+        position = (
+            parameters.index(name)
+            if name in parameters
+            else next((at for at, s in enumerate(own) if s), None)
+        )
+        if position is not None:
+            value = called(context, head, arguments, brackets, order=wrts[0][1], position=position)
+            if isinstance(place, Entry):
+                value = Entry(value, place.indices * wrts[0][1])
+            return with_scripts(context, value, brackets)
+    for factor, count in reversed(wrts):
+        value = _in_place(context, value, _place(context, factor), count, brackets)
+    return with_scripts(context, value, brackets)
+
+
+def _sum_goes_on(context: Context, place: Expr, cursor: Cursor) -> bool:
+    """Whether later terms are scalars in a vector variable, which no gradient could be added to."""
+    name = free_symbols(place)[0].name if free_symbols(place) else None
+    using = [term for term in cursor.later if name and uses(term, name)]
+    if not place.shape or not using:
+        return False
+    return not context.side(Side((using[0],))).shape
+
+
+def _operand(context: Context, operator: Factor, place: Expr | None, cursor: Cursor) -> Side:
+    if not cursor.factors:
+        terms = [cursor.later.popleft()]
+    else:
+        first, rest = cursor.factors[0], Term(tuple(cursor.factors)[1:])
+        stands_alone = first.is_bare and first.fenced("([{") is not None
+        if stands_alone and rest.factors and place is not None:
+            stands_alone = not any(uses(rest, symbol.name) for symbol in free_symbols(place)[:1])
+        terms = [Term(tuple(cursor.take(1 if stands_alone else None)))]
+    if place is not None and not cursor.factors and _sum_goes_on(context, place, cursor):
+        terms += take_terms_using(cursor, [free_symbols(place)[0].name])
+    return Side(tuple(terms))
+
+
+def _only_variable(context: Context, body: Expr, operator: Factor) -> Symbol:
+    symbols = [s for s in free_symbols(body) if s.role == "value" and not s.arity]
+    symbols = [s for s in symbols if s not in context.scope.sizes and s not in context.ranges]
+    if len(symbols) != 1:
+        raise context.error(
+            r"say which variable this is the gradient in, as in \nabla_w.", operator
+        )
+    return symbols[0]
+
+
+def _in_place(context: Context, body: Expr, place: Expr, order: int, node: Factor) -> Expr:
+    """The derivative in a symbol, a member, a defined symbol, or a coordinate of one of these."""
+    if isinstance(place, Entry) and not place.shape:
+        if body.shape:
+            index = Symbol(fresh_name(names_in(body, place) | set(context.bound)))
+            if len(body.shape) > 1:
+                raise context.clash(f"{context.describe(body)}; take one of its entries.", node)
+            return Array(
+                index,
+                body.shape[0],
+                _in_place(context, build.entry(body, index), place, order, node),
+            )
+        for _ in range(order):
+            body = Entry(_in_place(context, body, place.array, 1, node), place.indices)
+        return body
+    if isinstance(place, Named) and isinstance(place.label, Symbol):
+        return differentiated(context, place.label, _held(body, place), place, order, node)
+    if isinstance(place, Member):
+        return differentiated(context, place.family, body, place, order, node)
+    if not isinstance(place, Symbol) or place.role != "value":
+        raise context.error("gdew cannot differentiate in this.", node)
+    return differentiated(context, place, body, place, order, node)
+
+
+def _held(body: Expr, named: Named) -> Expr:
+    """`body` with an abbreviation turned into a variable of its own."""
+    return rewrite(body, lambda node: named.label if node == named else node)

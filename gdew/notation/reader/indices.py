@@ -1,0 +1,134 @@
+"""Subscripts that pick members and coordinates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gdew.notation.expression import (
+    ONE,
+    Entry,
+    Expr,
+    Member,
+    Number,
+    Span,
+    Symbol,
+    Transpose,
+    Whole,
+    is_set,
+)
+from gdew.notation.reader.context import COUNT, Context
+from gdew.notation.reader.syntax import Factor, Items, Side, Syntax, factors_in, side_of
+from gdew.notation.reader.tokens import Token
+from gdew.notation.scope import Bound
+from gdew.notation.text import to_text
+from gdew.notation.traversal import free_symbols
+
+_INDEX_LETTERS = {*"ijklmnrstKMNT", "tau"}
+_SIZE_LETTERS = {*"nKMNT"}
+
+
+def is_index_letter(context: Context, factor: Factor) -> bool:
+    """Whether this letter is bound, an integer or a set, or is undeclared and usually an index."""
+    symbol = context.known(factor.name)
+    if symbol in context.ranges:
+        return True
+    if symbol is None or (symbol in context.scope.guessed and not symbol.shape):
+        return factor.name.letter in _INDEX_LETTERS
+    return is_set(symbol) or (context.scope.domain(symbol).integer and not symbol.shape)
+
+
+def is_index(context: Context, script: Syntax) -> bool:
+    """Whether a script is made of indices and numbers, rather than being a label."""
+    return all(
+        is_index_letter(context, factor) if factor.kind == "LETTER" else factor.kind != "TEXT"
+        for factor in factors_in(script)
+    ) and not any(f.kind == "WORD" or f.text in ("*", "+", "-") for f in factors_in(script))
+
+
+def split_indices(script: Items, wanted: int = 0) -> list[Side]:
+    """The indices in a script: those in `i,j`, `ij`, and in `12` if two are wanted."""
+    sides = [chain.sides[0] for chain in script.chains]
+    factors = script.factors
+    if len(factors) > 1 and all(f.kind == "LETTER" or f.text == "1" for f in factors[:1]):
+        if all(factor.kind in ("LETTER", "NUMBER") for factor in factors):
+            return [side_of([factor]) for factor in factors]
+    only = script.only
+    if (
+        only
+        and isinstance(only.base, Token)
+        and only.kind == "NUMBER"
+        and len(only.text) == wanted == 2
+    ):
+        return [side_of([replace(only, base=only.base._replace(text=d))]) for d in only.text]
+    return sides
+
+
+def read_index(context: Context, side: Side) -> Expr:
+    if side.only and side.only.kind == "MARK":
+        return Whole()
+    for factor in factors_in(side):
+        if factor.kind == "LETTER" and factor.is_bare:
+            symbol = context.known(factor.name) or context.add(Symbol(factor.name), guessed=True)
+            if (
+                symbol in context.scope.guessed
+                and symbol not in context.ranges
+                and not symbol.shape
+            ):
+                context.add(symbol, context.scope.domains.get(symbol, COUNT), guessed=True)
+    index = context.side(side)
+    if index.shape or (isinstance(index, Number) and index.value.denominator != 1):
+        raise context.clash(f"an index must be an integer, but {context.describe(index)}.", side)
+    return index
+
+
+def member(context: Context, family: Symbol, indices: Sequence[Expr]) -> Member:
+    for axis, index in enumerate(indices):
+        over = context.ranges.get(index)
+        if isinstance(over, Span) and over.first == ONE:
+            context.unify(over.last, context.extents.setdefault((family, axis), over.last))
+        for symbol in free_symbols(index):
+            undeclared = symbol in context.scope.guessed and symbol not in context.ranges
+            if undeclared and symbol.name.letter in _SIZE_LETTERS:
+                context.add_size(symbol)
+    return Member(family, tuple(indices))
+
+
+def indexed(context: Context, array: Expr, indices: Sequence[Expr], node: Syntax) -> Expr:
+    """A coordinate of `array`; one index of a matrix gives that row, as a vector."""
+    if not indices:
+        return array
+    if len(indices) > len(array.axes):
+        count = "an index" if len(indices) == 1 else f"{len(indices)} indices"
+        raise context.clash(f"{context.describe(array)}, so it cannot take {count}.", node)
+    for index, size in zip(indices, array.axes, strict=False):
+        _fit(context, array, index, size, node)
+    if len(indices) == len(array.axes):
+        return Entry(array, tuple(indices))
+    row = Entry(array, (indices[0], Whole()))
+    if is_set(indices[0]):
+        return row
+    return row if context.either(node, {"vector": 0.0, "row": 0.2}) == "row" else Transpose(row)
+
+
+def _fit(context: Context, array: Expr, index: Expr, size: Expr, node: Syntax) -> None:
+    """Tie the range of `index` to the size of the axis that it runs along."""
+    scope = context.scope
+    over = context.ranges.get(index)
+    known = context.resolved(size)
+    if isinstance(index, Number) and (
+        index.value < 1 or (isinstance(known, Number) and index.value > known.value)
+    ):
+        raise context.clash(f"{context.describe(array)}, and its coordinates count from 1.", node)
+    if over is not None and is_set(over):
+        upper = scope.domain(free_symbols(over)[0]).upper
+        over = upper and Span(ONE, upper.value)
+    if isinstance(over, Span) and not context.unify(over.last, size):
+        last = context.resolved(over.last)
+        if any(last in symbol.shape for symbol in scope.symbols.values()):
+            reach = f"its index runs up to {to_text(last)}"
+            raise context.clash(f"{context.describe(array)}, but {reach}.", node)
+        if isinstance(last, Symbol) and last in scope.sizes:
+            context.scope = replace(scope, sizes=scope.sizes - {last})
+            context.add(last, replace(COUNT, upper=Bound(size, closed=True)))
+    elif over is None and isinstance(index, Symbol) and index in scope.guessed:
+        domain = replace(scope.domain(index), upper=Bound(size, closed=True))
+        context.add(index, domain, guessed=True)

@@ -1,0 +1,144 @@
+"""The search for the most natural reading, where shapes or notation leave a choice.
+
+A reading is tried by running the reader with a plan of guesses. Its cost adds how unusual each
+guess is to how strained the formula then becomes, and a local search lowers that cost.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations, islice
+from typing import Generic, TypeVar
+
+from gdew.errors import NotationError
+from gdew.notation.expression import Expr, Symbol
+from gdew.notation.reader.context import Context, Plan, is_unknown
+from gdew.notation.scope import Scope
+from gdew.notation.traversal import fresh_name
+
+Result = TypeVar("Result")
+Reader = TypeVar("Reader", bound=Context)
+
+MAX_ATTEMPTS = 250
+_FAILED = 1e6
+_SIZE_LETTERS = "dnmpq"
+
+
+@dataclass(frozen=True)
+class Attempt(Generic[Result]):
+    context: Context
+    outcome: Result | NotationError
+
+    @property
+    def cost(self) -> float:
+        """Of two failures, the one that read further is closer to a reading."""
+        failed = isinstance(self.outcome, NotationError)
+        return self.context.cost + (_FAILED - 100 * self.context.progress) * failed
+
+
+class Search(Generic[Reader, Result]):
+    def __init__(
+        self,
+        reader: Callable[[Scope, Plan], Reader],
+        action: Callable[[Reader], Result],
+        scope: Scope,
+    ) -> None:
+        self._reader, self._action, self._scope = reader, action, scope
+        self._attempts = 0
+
+    def readings(self) -> Iterator[tuple[Result, Scope, float]]:
+        """The best reading, then those one guess away from it, each with its extra cost."""
+        first = self._attempt(Plan())
+        best = self._improved(first)
+        if isinstance(best.outcome, NotationError):
+            raise best.outcome
+        yield (*self._finished(best), 0.0)
+        others = (self._attempt(plan) for plan in self._neighbours(best, 1))
+        for other in sorted(others, key=lambda attempt: attempt.cost):
+            if not isinstance(other.outcome, NotationError):
+                yield (*self._finished(other), other.cost - best.cost)
+
+    def _attempt(self, plan: Plan) -> Attempt[Result]:
+        self._attempts += 1
+        context = self._reader(self._scope, plan)
+        outcome: Result | NotationError
+        try:
+            outcome = self._action(context)
+        except NotationError as error:
+            outcome = error
+        new = context.scope.symbols.keys() - self._scope.symbols.keys()
+        numbered = {name._replace(below="") for name, _ in new if name.below.isdigit()}
+        families = {name for name, is_family in new if is_family} & numbered
+        if families - plan.families:
+            return self._attempt(replace(plan, families=plan.families | families))
+        return Attempt(context, outcome)
+
+    def _improved(self, best: Attempt[Result]) -> Attempt[Result]:
+        if self._is_settled(best):
+            return best
+        starts = (best, self._attempt(Plan(vectors_first=True)))
+        for start in sorted(starts, key=lambda attempt: attempt.cost):
+            best = min(best, self._descended(start), key=lambda attempt: attempt.cost)
+            if self._is_settled(best):
+                break
+        return best
+
+    def _is_settled(self, attempt: Attempt[Result]) -> bool:
+        context = attempt.context
+        least = sum(min(costs.values()) for _, costs in context.guesses.values())
+        return not context.guesses or attempt.cost <= least
+
+    def _descended(self, best: Attempt[Result]) -> Attempt[Result]:
+        changes = 1
+        while not self._is_settled(best) and changes <= 2:
+            if changes == 2 and best.cost - best.context.cost + best.context.strain < 2:
+                break
+            plans = islice(self._neighbours(best, changes), max(0, MAX_ATTEMPTS - self._attempts))
+            better = next((a for a in map(self._attempt, plans) if a.cost < best.cost - 1e-9), None)
+            best, changes = (better, 1) if better else (best, changes + 1)
+        return best
+
+    def _neighbours(self, attempt: Attempt[Result], changes: int) -> Iterator[Plan]:
+        guesses = attempt.context.guesses
+        chosen = {key: choice for key, (choice, _) in guesses.items()}
+        moves: list[tuple[float, Hashable, Hashable]] = [
+            (cost - costs[choice], key, option)
+            for key, (choice, costs) in guesses.items()
+            for option, cost in costs.items()
+            if option != choice
+        ]
+        groups = [
+            g for g in combinations(moves, changes) if len({move[1] for move in g}) == changes
+        ]
+        for group in sorted(groups, key=lambda group: sum(move[0] for move in group)):
+            yield replace(attempt.context.plan, choices=chosen | {k: o for _, k, o in group})
+
+    def _finished(self, attempt: Attempt[Result]) -> tuple[Result, Scope]:
+        """Read once more, with a name for each size that is still unknown."""
+        context, outcome = attempt.context, attempt.outcome
+        if context.unknown_sizes:
+            sizes = _named_sizes(context)
+            chosen = {key: choice for key, (choice, _) in context.guesses.items()}
+            invented = {size for size in sizes.values() if isinstance(size, Symbol)}
+            invented -= set(context.scope.symbols.values())
+            context = self._reader(self._scope, replace(context.plan, choices=chosen, sizes=sizes))
+            for size in sorted(invented, key=lambda symbol: symbol.name):
+                context.add_size(size)
+                context.add(size, guessed=True)
+            outcome = self._action(context)
+        if isinstance(outcome, NotationError):
+            raise outcome
+        return outcome, context.scope
+
+
+def _named_sizes(context: Context) -> dict[Hashable, Expr]:
+    taken = {name for name, _ in context.scope.symbols} | context.letters
+    named: dict[Expr, Expr] = {}
+    vectors = [s.shape[-1] for s in context.scope.symbols.values() if s.shape]
+    for unknown in (*vectors, *context.unknown_sizes.values()):
+        size = context.resolved(unknown)
+        if is_unknown(size) and size not in named:
+            name = fresh_name(taken, _SIZE_LETTERS if unknown in vectors else _SIZE_LETTERS[1:])
+            taken.add(name)
+            named[size] = Symbol(name)
+    resolved = {key: context.resolved(size) for key, size in context.unknown_sizes.items()}
+    return {key: named.get(size, size) for key, size in resolved.items()}

@@ -1,0 +1,91 @@
+"""Integrals and limits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from gdew.notation.domains import as_set
+from gdew.notation.expression import (
+    ONE,
+    Box,
+    Expr,
+    Integral,
+    Limit,
+    Simplex,
+    Symbol,
+)
+from gdew.notation.names import Name
+from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.reductions import take_terms_using
+from gdew.notation.reader.sets import read_set, shape_of
+from gdew.notation.reader.symbols import plain_symbol
+from gdew.notation.reader.syntax import Factor, Side, Term
+
+
+def read_integral(context: Context, cursor: Cursor) -> Expr:
+    operator = cursor.factors.popleft()
+    terms: list[Term] = []
+    term = Term(tuple(cursor.take()))
+    while (at := _differential(term.factors)) is None:
+        terms += [term] if term.factors else []
+        if not cursor.later:
+            raise context.error(r"this integral lacks its differential, such as \,dx.", operator)
+        term = cursor.later.popleft()
+    cursor.factors.extend(term.factors[at + 2 :])
+    terms += [replace(term, factors=term.factors[:at])] if at else []
+    variable = plain_symbol(context, term.factors[at + 1])
+    region = _region(context, operator, variable)
+    with context.binding(variable):
+        return Integral(variable, region, context.side(Side(tuple(terms))) if terms else ONE)
+
+
+def _differential(factors: Sequence[Factor]) -> int | None:
+    """Where this integral's own dx stands, past those of the integrals inside it."""
+    depth = 0
+    for at, (factor, following) in enumerate(pairwise(factors)):
+        depth += factor.is_word("int")
+        closes = factor.name == Name("d") and factor.is_bare and following.kind == "LETTER"
+        last = at + 2 == len(factors) or not any(f.name == Name("d") for f in factors[at + 2 :])
+        if (
+            closes
+            and not following.sup
+            and (depth or last or factors[at + 2].text in ("d", "int", "/"))
+        ):
+            if not depth:
+                return at
+            depth -= 1
+    return None
+
+
+def _region(context: Context, operator: Factor, variable: Symbol) -> Box | Simplex:
+    sub, sup = operator.sub, operator.sup
+    region: object = as_set(context.scope.domain(variable), variable.shape)
+    if sub and sup:
+        region = Box(context.scalar(sub, "a limit"), context.scalar(sup, "a limit"))
+    elif sub and not (sub.only and sub.only.name == variable.name):
+        region = read_set(context, sub.chains[0].sides[-1])
+    if not isinstance(region, Box | Simplex) or (isinstance(region, Box) and region.integer):
+        raise context.error("gdew integrates over intervals, boxes and the simplex.", operator)
+    if not context.unify_shapes(variable.shape, shape_of(region)):
+        raise context.clash(
+            f"{context.describe(variable)}, which this region's points are not.", operator
+        )
+    return replace(region, closed=(False, False)) if isinstance(region, Box) else region
+
+
+def read_limit(context: Context, cursor: Cursor) -> Expr:
+    operator = cursor.factors.popleft()
+    chain = operator.sub.chains[0] if operator.sub else None
+    if chain is None or chain.signs != ("→",) or chain.sides[0].only is None or not cursor.factors:
+        raise context.error(
+            r"write a limit as \lim_{h \to 0} followed by its expression.", operator
+        )
+    variable = plain_symbol(context, chain.sides[0].only)
+    if variable.shape:
+        raise context.clash(
+            f"{context.describe(variable)}, but gdew takes limits in scalars.", chain
+        )
+    target = context.scalar(chain.sides[1], "a limit point")
+    body = Side((Term(tuple(cursor.take())), *take_terms_using(cursor, [variable.name])))
+    with context.binding(variable):
+        return Limit(variable, target, context.side(body))

@@ -1,0 +1,149 @@
+"""Minima and maxima: of a list, over an index, or over a constrained variable."""
+
+from dataclasses import replace
+from typing import Literal, cast
+
+from gdew.notation import build
+from gdew.notation.domains import as_set, declarations_of, everywhere
+from gdew.notation.expression import (
+    INFINITY,
+    ONE,
+    Box,
+    Expr,
+    Neg,
+    Optimum,
+    Reduce,
+    Relation,
+    Span,
+    Symbol,
+)
+from gdew.notation.names import Name
+from gdew.notation.reader import arithmetic
+from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.reductions import read_reduction, take_terms_using
+from gdew.notation.reader.scripts import with_scripts
+from gdew.notation.reader.symbols import plain_symbol
+from gdew.notation.reader.syntax import Factor, Items, Side, Term, factors_in, mentions
+from gdew.notation.traversal import depends_on, fresh_name, names_in
+
+Kind = Literal["argmin", "argmax", "min", "max"]
+
+_USUAL_VARIABLES = ("x", "w", "theta", "X", "W")
+_USUAL_INDICES = {*"ijk"}
+
+
+def read_optimum(context: Context, cursor: Cursor) -> Expr:
+    operator = cursor.factors[0]
+    kind = cast(Kind, operator.text)
+    if operator.sub is None:
+        return _of_list(context, kind, cursor)
+    if _runs_over_index(context, operator, operator.sub, cursor):
+        if kind == "min" or kind == "max":
+            return read_reduction(context, cursor, kind)
+        raise context.error("gdew does not read an argmin or argmax over an index.", operator)
+    cursor.factors.popleft()
+    chains, context.constraints = (*operator.sub.chains, *context.constraints), ()
+    if not cursor.factors and not cursor.later:
+        raise context.error("the objective is missing.", operator)
+    terms = [Term(tuple(cursor.take()))] if cursor.factors else [cursor.later.popleft()]
+    variable = _variable(context, operator.sub, Side((*terms, *cursor.later)))
+    terms += take_terms_using(cursor, [variable.name])
+    if kind.startswith("arg") and cursor.later:
+        if context.either(operator, {"inside": 0.0, "outside": 1.0}) == "inside":
+            terms += [cursor.later.popleft() for _ in range(len(cursor.later))]
+    with context.binding(variable):
+        body = context.scalar(Side(tuple(terms)), "an objective")
+        for chain in chains:
+            if not chain.signs and not (
+                chain.only and plain_symbol(context, chain.only) == variable
+            ):
+                raise context.error("gdew optimises over one variable at a time.", chain)
+        stated = [relation for chain in chains for relation in context.relations(chain)]
+    return Optimum(kind, variable, body, _constraints(context, variable, stated))
+
+
+def _of_list(context: Context, kind: Kind, cursor: Cursor) -> Expr:
+    operator = cursor.factors.popleft()
+    inside = cursor.next.fenced("({[") if cursor.next else None
+    if inside is None or (kind != "min" and kind != "max"):
+        raise context.error(rf"say what varies, as in \{kind[-3:]}_x.", operator)
+    brackets = cursor.factors.popleft()
+    values = context.values(inside)
+    if len(values) > 1:
+        return with_scripts(context, arithmetic.applied(context, kind, values, brackets), brackets)
+    if len(values[0].axes) != 1:
+        raise context.clash(f"{context.describe(values[0])}, but this needs a vector.", brackets)
+    index = Symbol(fresh_name(names_in(values[0]) | set(context.bound)))
+    extreme = Reduce(kind, index, Span(ONE, values[0].axes[0]), build.entry(values[0], index))
+    return with_scripts(context, extreme, brackets)
+
+
+def _runs_over_index(context: Context, operator: Factor, sub: Items, cursor: Cursor) -> bool:
+    first = sub.chains[0]
+    letter = first.sides[1 if len(first.sides) == 3 else 0].only
+    if letter is None or letter.kind != "LETTER":
+        return False
+    if operator.sup or any(factor.is_word("dots") for factor in factors_in(sub)):
+        return True
+    symbol = context.known(letter.name)
+    if symbol and symbol not in context.scope.guessed:
+        return context.scope.domain(symbol).integer and not symbol.shape
+    body = (part for factor in list(cursor.factors)[1:] for part in factors_in(factor))
+    if any(
+        part.sub and not part.is_word("nabla") and mentions(part.sub, letter.name) for part in body
+    ):
+        return True
+    continuous = any(factor.is_word("reals") for factor in factors_in(sub))
+    return letter.text in _USUAL_INDICES and not continuous and first.signs != (">",)
+
+
+def _variable(context: Context, sub: Items, objective: Side) -> Symbol:
+    first = sub.chains[0]
+    named = first.sides[0].only
+    if named and named.kind == "LETTER" and first.signs[:1] in ((), ("∈",)):
+        return plain_symbol(context, named)
+    shared = {
+        factor.name: factor
+        for factor in factors_in(first)
+        if factor.kind == "LETTER" and mentions(objective, factor.name) and factor.name != Name("T")
+    }
+    usual = [name for name in shared if name.letter in _USUAL_VARIABLES and not name.accent]
+    small = [name for name in usual if name.letter.islower()]
+    for candidates in (list(shared), usual, small):
+        if len(candidates) == 1:
+            return plain_symbol(context, replace(shared[candidates[0]], sub=None, sup=None))
+    raise context.error(r"name the variable before its constraints, as in \min_{x : Ax = b}.", sub)
+
+
+def _constraints(
+    context: Context, variable: Symbol, stated: list[Relation]
+) -> tuple[Relation, ...]:
+    """The variable's set, with plain bounds merged into it, and then the other constraints."""
+    domain = context.scope.domain(variable)
+    sets = [r.right for r in stated if r.sign == "∈" and r.left == variable]
+    space = sets[0] if sets else as_set(domain, variable.shape)
+    others = [] if sets else declarations_of(variable, domain)[1:]
+    for relation in stated:
+        if relation != Relation("∈", variable, sets[0] if sets else space):
+            narrowed = _narrowed(space, variable, relation)
+            space = narrowed or space
+            others += [] if narrowed else [relation]
+    unbounded = isinstance(space, Box) and space == everywhere(space.sizes)
+    return (*([] if unbounded else [Relation("∈", variable, space)]), *dict.fromkeys(others))
+
+
+def _narrowed(space: Expr, variable: Symbol, relation: Relation) -> Expr | None:
+    if relation.sign not in ("<", "≤", ">", "≥") or not isinstance(space, Box):
+        return None
+    small, large = (relation.left, relation.right)[:: 1 if relation.sign in "<≤" else -1]
+    bound = large if small == variable else small
+    if build.is_zero(bound):
+        bound = build.number(0)
+    if variable not in (small, large) or bound.shape or depends_on(bound, variable):
+        return None
+    closed = relation.sign in "≤≥"
+    if large == variable and space.lower in (Neg(INFINITY), bound):
+        return replace(space, lower=bound, closed=(closed, space.closed[1]))
+    if small == variable and space.upper in (INFINITY, bound):
+        return replace(space, upper=bound, closed=(space.closed[0], closed))
+    return None

@@ -1,0 +1,217 @@
+"""Sums, products and extremes over an index, and how far they reach."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Literal, NamedTuple
+
+from gdew.notation import build
+from gdew.notation.expression import (
+    ONE,
+    ArrayFunction,
+    Branch,
+    Cases,
+    Expr,
+    Reduce,
+    Span,
+    Subsets,
+    Symbol,
+    is_set,
+)
+from gdew.notation.names import Name
+from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.sets import listed, read_set, read_size
+from gdew.notation.reader.syntax import Chain, Factor, Items, Side, Term, sides_in
+
+Operation = Literal["sum", "prod", "max", "min"]
+
+
+class _Run(NamedTuple):
+    symbol: Symbol
+    over: Expr
+
+
+def read_reduction(context: Context, cursor: Cursor, operation: Operation) -> Expr:
+    operator = cursor.factors.popleft()
+    if operator.sub is None:
+        raise context.error(r"say which index this runs over, as in \sum_{i=1}^n.", operator)
+    runs, conditions = _runs(context, operator, operator.sub)
+    names = [run.symbol.name for run in runs]
+    with ExitStack() as stack:
+        for run in runs:
+            stack.enter_context(context.binding(*run))
+        body = context.side(_reach(context, operator, names, cursor))
+        tests = tuple(relation for chain in conditions for relation in context.relations(chain))
+    if tests:
+        if operation not in ("sum", "prod"):
+            raise context.error("gdew reads conditions only under sums and products.", operator)
+        neutral = build.zeros(body.shape) if operation == "sum" else build.ones(body.shape)
+        body = Cases((Branch(tests, body), Branch((), neutral)))
+    if operation == "prod" and len(body.axes) == 2:
+        raise context.error("gdew does not read products of matrices over an index.", operator)
+    for run in reversed(runs):
+        body = Reduce(operation, run.symbol, run.over, body)
+    return body
+
+
+def _letter(side: Side) -> Name | None:
+    only = side.only
+    if only is None or only.kind != "LETTER" or only.sub or only.sup:
+        return None
+    return only.name._replace(above="'" * only.primes)
+
+
+def _runs(context: Context, operator: Factor, sub: Items) -> tuple[list[_Run], list[Chain]]:
+    """The indices under an operator with their ranges, and the conditions on them."""
+    cut = sub.separators.index(":") + 1 if ":" in sub.separators else len(sub.chains)
+    chains, conditions = list(sub.chains[:cut]), list(sub.chains[cut:])
+    runs: list[_Run] = []
+    waiting: list[Name] = []
+    with ExitStack() as stack:
+        while chains:
+            chain = chains.pop(0)
+            name = _letter(chain.sides[0])
+            if name and not chain.signs:
+                waiting.append(name)
+                continue
+            if runs and chain.signs and (name is None or any(name == r.symbol.name for r in runs)):
+                conditions.append(chain)
+                continue
+            if chain.signs == ("⊆",) and name and chains:
+                return [_subsets(context, name, chain, chains[0])], conditions
+            for run in _ranged(context, operator, chain, waiting, chains, conditions):
+                runs.append(run)
+                stack.enter_context(context.binding(*run))
+            waiting = []
+    return runs + [_unstated(context, operator, name) for name in waiting], conditions
+
+
+def _ranged(
+    context: Context,
+    operator: Factor,
+    chain: Chain,
+    waiting: list[Name],
+    following: list[Chain],
+    conditions: list[Chain],
+) -> list[_Run]:
+    sides, signs = chain.sides, chain.signs
+    name = _letter(sides[0])
+    over: object = None
+    if signs == ("=",) and name and operator.sup and operator.sup.side:
+        first = context.scalar(sides[1], "a sum's limit")
+        over = Span(first, read_size(context, operator.sup.side))
+    elif signs == ("=",) and name and following:
+        over = listed(context, [sides[1], *(rest.sides[0] for rest in following)])
+        following.clear()
+    elif signs == ("∈",) and name:
+        over = read_set(context, sides[1])
+    elif signs == ("≠",) and name:
+        conditions.append(chain)
+        return [_unstated(context, operator, name)]
+    elif signs and set(signs) <= {"<", "≤"}:
+        return _between(context, operator, chain, waiting)
+    if not name or not isinstance(over, Expr) or not (isinstance(over, Span) or is_set(over)):
+        raise context.error(
+            r"gdew cannot read this range; write it as i=1 with ^n, or i \in S.", chain
+        )
+    return [_Run(Symbol(each), over) for each in (*waiting, name)]
+
+
+def _between(context: Context, operator: Factor, chain: Chain, waiting: list[Name]) -> list[_Run]:
+    """The ranges s ≤ t, 1 ≤ i ≤ n and 1 ≤ i < j ≤ n."""
+    sides, strict = list(chain.sides), [sign == "<" for sign in chain.signs]
+    first: Expr = ONE
+    if len(sides) > 2:
+        first = build.shifted(context.scalar(sides.pop(0), "a sum's limit"), strict.pop(0))
+    names = [_letter(side) for side in sides]
+    runs = []
+    if len(chain.sides) == 2 and names[1] in (Name("j"), Name("k")) and not context.known(names[1]):
+        runs.append(_unstated(context, operator, names[1]))
+        last: Expr = runs[0].symbol
+    else:
+        last = read_size(context, sides[-1])
+    for name, is_strict in reversed(list(zip(names[:-1], strict, strict=True))):
+        if name is None:
+            raise context.error("gdew expected a single index here.", chain)
+        span = Span(first, build.shifted(last, -is_strict))
+        runs += [_Run(Symbol(each), span) for each in (*waiting, name)]
+        last = Symbol(name)
+    return runs
+
+
+def _subsets(context: Context, name: Name, chain: Chain, size: Chain) -> _Run:
+    whole = read_set(context, chain.sides[1])
+    if not isinstance(whole, Span) or whole.first != ONE or size.signs != ("=",):
+        raise context.error(r"write a sum over subsets as S \subseteq [n], |S| = b.", chain)
+    index = Symbol(name, role="set")
+    with context.binding(index):
+        if context.side(size.sides[0]) != ArrayFunction("count", index):
+            raise context.error(f"gdew expected |{name.text}| here.", size.sides[0])
+    return _Run(index, Subsets(whole.last, context.scalar(size.sides[1], "a size")))
+
+
+def _unstated(context: Context, operator: Factor, name: Name) -> _Run:
+    """An index without limits runs over its declared range, or over all that it indexes."""
+    index = Symbol(name)
+    domain = context.scope.domain(index)
+    if operator.sup and operator.sup.side:
+        return _Run(index, Span(ONE, read_size(context, operator.sup.side)))
+    if domain.integer and domain.lower and domain.upper and index not in context.scope.guessed:
+        return _Run(index, Span(domain.lower.value, domain.upper.value))
+    return _Run(index, Span(ONE, context.size((context.formula, operator.start, name))))
+
+
+def _reach(context: Context, operator: Factor, names: Sequence[Name], cursor: Cursor) -> Side:
+    """The rest of the term, and every later term up to the last that still uses the index."""
+    factors = list(cursor.factors)
+    ends = [at for at, factor in enumerate(factors) if at and _ends_reach(operator, factor, names)]
+    count = ends[0] if ends else len(factors)
+    if count and factors[count - 1].kind == "OPERATOR":
+        count -= 1
+    if not count:
+        raise context.error("nothing follows this operator.", operator)
+    own = Term(tuple(cursor.take(count)))
+    if ends:
+        return Side((own,))
+    return Side((own, *take_terms_using(cursor, names)))
+
+
+def _ends_reach(operator: Factor, factor: Factor, names: Sequence[Name]) -> bool:
+    """A second ∏ over the same index stands beside the first; for two sums it makes no odds."""
+    both_sums = factor.is_word("sum") and operator.is_word("sum")
+    return not both_sums and any(_rebinds(factor, name) for name in names)
+
+
+def take_terms_using(cursor: Cursor, names: Sequence[Name]) -> list[Term]:
+    using = [at for at, term in enumerate(cursor.later) if any(uses(term, n) for n in names)]
+    return [cursor.later.popleft() for _ in range(using[-1] + 1 if using else 0)]
+
+
+def _rebinds(factor: Factor, name: Name) -> bool:
+    if not factor.is_word("sum", "prod", "max", "min", "argmin", "argmax") or not factor.sub:
+        return False
+    return any(
+        _letter(side) == name
+        for chain in factor.sub.chains
+        for side in (chain.sides[1:-1] if len(chain.sides) > 2 else chain.sides[:1])
+    )
+
+
+def uses(term: Term, name: Name) -> bool:
+    """Whether `name` stands in the term other than under an operator that binds it anew."""
+    for factor in term.factors:
+        if _rebinds(factor, name):
+            return False
+        if factor.name == name._replace(above="") or any(
+            _side_uses(s, name) for s in sides_in(factor)
+        ):
+            return True
+    return False
+
+
+def _side_uses(side: Side, name: Name) -> bool:
+    for term in side.terms:
+        if uses(term, name):
+            return True
+        if any(_rebinds(factor, name) for factor in term.factors):
+            return False
+    return False

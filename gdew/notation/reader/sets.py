@@ -1,0 +1,198 @@
+"""Sets, as they stand after ∈ and under an integral sign."""
+
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from gdew.notation import build
+from gdew.notation.expression import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Box,
+    Expr,
+    Listed,
+    Neg,
+    Shape,
+    Simplex,
+    Span,
+    Symbol,
+    is_set,
+)
+from gdew.notation.reader.context import Context
+from gdew.notation.reader.syntax import Factor, Fence, Items, Side, factors_in, items_of, side_of
+from gdew.notation.scope import Bound, Domain
+from gdew.notation.traversal import free_symbols
+
+_SIGNS = {"": "", "+": "≥", "≥0": "≥", "0": "≥", "++": ">", ">0": ">"}
+
+
+class SymmetricMatrices(NamedTuple):
+    size: Expr
+    definite: Literal["", "semi", "strict"]
+
+
+def read_size(context: Context, side: Side) -> Expr:
+    """A dimension or a sum's limit. Letters that are new there count something."""
+    for factor in factors_in(side):
+        if factor.kind == "LETTER" and factor.is_bare and factor.name not in context.bound:
+            symbol = context.known(factor.name)
+            if symbol is None or (symbol in context.scope.guessed and not symbol.shape):
+                context.add_size(symbol or Symbol(factor.name))
+            elif not symbol.shape and symbol.role == "value":
+                context.add(symbol, replace(context.scope.domain(symbol), integer=True))
+    return context.scalar(side, "a size")
+
+
+def read_shape(context: Context, script: Items | None) -> Shape:
+    if script is None:
+        return ()
+    if script.side is None:
+        raise context.error(r"write a shape as d or as n \times d.", script)
+    factors = script.factors
+    cuts = [at for at, factor in enumerate(factors) if factor.text == "×"]
+    if len(cuts) > 1 or (cuts and cuts[0] in (0, len(factors) - 1)):
+        raise context.error(
+            "gdew takes vectors and matrices; index a family for a third axis.", script
+        )
+    sides = (
+        [side_of(factors[: cuts[0]]), side_of(factors[cuts[0] + 1 :])] if cuts else [script.side]
+    )
+    shape = tuple(read_size(context, side) for side in sides)
+    for size in shape:
+        if (value := build.constant_value(size)) is not None and (
+            value < 1 or value.denominator > 1
+        ):
+            raise context.error("a size must be a positive integer.", script)
+        for symbol in free_symbols(size):
+            context.add_size(symbol)
+    return _trimmed(shape)
+
+
+def _trimmed(shape: Shape) -> Shape:
+    return _trimmed(shape[:-1]) if shape and shape[-1] == ONE else shape
+
+
+def read_set(context: Context, side: Side) -> Expr | SymmetricMatrices:
+    factor = side.only
+    if factor is None:
+        raise context.error(_EXPECTED, side)
+    mark = factor.sub.only.text if factor.sub and factor.sub.only else ""
+    if factor.is_word("reals", "naturals", "integers"):
+        return _numbers(context, factor, mark)
+    if factor.is_word("symmetric") or (factor.text == "S" and factor.sup and mark in ("+", "++")):
+        size = (read_shape(context, factor.sup) or (context.size_at(factor),))[0]
+        return SymmetricMatrices(size, "strict" if mark == "++" else "semi" if mark else "")
+    if factor.text in ("Delta", "simplex") and not context.known(factor.name):
+        return _simplex(context, factor)
+    if isinstance(factor.base, Fence):
+        return _bracketed(context, factor, factor.base)
+    if factor.kind == "LETTER" and (context.known(factor.name) or context.known(factor.name, True)):
+        if is_set(value := context.side(side)):
+            return value
+    raise context.error(_EXPECTED, side)
+
+
+_EXPECTED = (
+    r"gdew does not know this set. It knows \mathbb{R}^d, \mathbb{R}_{>0}, \mathbb{N}, \Delta_d, "
+    r"intervals, \{1, \dots, n\} and lists of numbers."
+)
+
+
+def _numbers(context: Context, factor: Factor, mark: str) -> Box:
+    sup = factor.sup
+    if sup and sup.only and sup.only.kind == "MARK":
+        mark, sup = sup.only.text, None
+    if mark not in _SIGNS or (factor.sub and not mark):
+        raise context.error(_EXPECTED, factor)
+    sign, shape = _SIGNS[mark], read_shape(context, sup)
+    if factor.text == "reals":
+        return Box(ZERO if sign else Neg(INFINITY), INFINITY, shape, (sign == "≥", False))
+    if factor.text == "integers" and not sign:
+        return Box(Neg(INFINITY), INFINITY, shape, integer=True)
+    has_zero = sign == "≥" and (mark, factor.text) != ("+", "naturals")
+    return Box(ZERO if has_zero else ONE, INFINITY, shape, (True, False), integer=True)
+
+
+def _simplex(context: Context, factor: Factor) -> Simplex:
+    script = factor.sub or factor.sup
+    if script is None:
+        return Simplex(context.size_at(factor))
+    side = script.side
+    if (
+        side
+        and len(side.terms) == 2
+        and side.terms[1].negative
+        and side.terms[1].factors[0].text == "1"
+    ):
+        script = items_of(side.terms[0].factors)  # Δ^{d−1} is named for its dimension.
+    shape = read_shape(context, script)
+    if len(shape) != 1:
+        raise context.error(r"write the simplex as \Delta_d.", factor)
+    return Simplex(shape[0])
+
+
+def _bracketed(context: Context, factor: Factor, fence: Fence) -> Expr:
+    sides = [chain.sides[0] for chain in fence.items.chains if not chain.signs]
+    if len(sides) != len(fence.items.chains) or set(fence.items.separators) - {","}:
+        raise context.error(_EXPECTED, factor)
+    if fence.opener == "[" and len(sides) == 1:
+        return Span(ONE, read_size(context, sides[0]))
+    shape = read_shape(context, factor.sup)
+    if fence.opener == "{":
+        return listed(context, sides, shape)
+    if fence.opener in ("(", "[") and len(sides) == 2:
+        lower, upper = (context.scalar(side, "the end of an interval") for side in sides)
+        return Box(lower, upper, shape, (fence.opener == "[", fence.closer == "]"))
+    raise context.error(_EXPECTED, factor)
+
+
+def listed(context: Context, sides: list[Side], shape: Shape = ()) -> Expr:
+    """The set a, b, c or the span 1, …, n."""
+    dots = [at for at, side in enumerate(sides) if side.only and side.only.is_word("dots")]
+    if not dots:
+        return Listed(tuple(context.scalar(side, "an element") for side in sides), shape)
+    leading = [context.scalar(side, "an element") for side in sides[: dots[0]]]
+    if not leading or any(
+        value != build.shifted(leading[0], at) for at, value in enumerate(leading) if at
+    ):
+        raise context.error("gdew reads dots only between consecutive integers.", sides[dots[0]])
+    last = INFINITY if dots[0] == len(sides) - 1 else read_size(context, sides[-1])
+    return (
+        Box(leading[0], last, shape, (True, True), integer=True)
+        if shape
+        else Span(leading[0], last)
+    )
+
+
+def shape_of(space: Expr | SymmetricMatrices) -> Shape:
+    """The shape of the set's elements."""
+    if isinstance(space, SymmetricMatrices):
+        return (space.size, space.size)
+    if isinstance(space, Simplex):
+        return (space.size,)
+    return space.sizes if isinstance(space, Box | Listed) else ()
+
+
+def domain_of(context: Context, space: Expr | SymmetricMatrices, node: Side) -> Domain:
+    match space:
+        case SymmetricMatrices():
+            return Domain(symmetric=True, definite=space.definite)
+        case Simplex():
+            return Domain(simplex=True, lower=Bound(ZERO, False), upper=Bound(ONE, True))
+        case Span(first, last):
+            return domain_of(context, Box(first, last, (), (True, True), integer=True), node)
+        case Box(lower, upper, _, closed, integer):
+            return Domain(
+                lower=None if lower == Neg(INFINITY) else Bound(lower, closed[0]),
+                upper=None if upper == INFINITY else Bound(upper, closed[1]),
+                integer=integer,
+            )
+        case Listed(elements):
+            values = sorted(v for v in map(build.constant_value, elements) if v is not None)
+            if len(values) == len(elements):
+                ends = [Bound(build.number(value), True) for value in (values[0], values[-1])]
+                whole = all(value.denominator == 1 for value in values)
+                return Domain(lower=ends[0], upper=ends[1], values=tuple(values), integer=whole)
+        case _:
+            return context.scope.domain(free_symbols(space)[0])
+    raise context.error("the elements of a listed set must be numbers.", node)

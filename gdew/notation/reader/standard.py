@@ -1,0 +1,282 @@
+"""Functions that need no definition: log, tr, KL, softmax, 𝔼 and the like."""
+
+from dataclasses import replace
+
+from gdew.notation import build
+from gdew.notation.domains import as_set
+from gdew.notation.expression import (
+    HALF,
+    ONE,
+    PI,
+    TWO,
+    ZERO,
+    Apply,
+    ArrayFunction,
+    ArrayFunctionName,
+    Box,
+    Branch,
+    Call,
+    Cases,
+    Div,
+    Expr,
+    Integral,
+    Member,
+    Mul,
+    Named,
+    Neg,
+    Power,
+    Reduce,
+    Simplex,
+    Span,
+    Symbol,
+)
+from gdew.notation.functions import FUNCTIONS
+from gdew.notation.names import Name
+from gdew.notation.reader import arithmetic
+from gdew.notation.reader.calls import (
+    called,
+    function_spelling,
+    is_call,
+    known_function,
+    read_head,
+)
+from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.scripts import with_scripts
+from gdew.notation.reader.syntax import Factor, Items
+from gdew.notation.traversal import free_symbols, fresh_name, names_in
+
+_SPECTRAL: dict[tuple[str, str], ArrayFunctionName] = {
+    ("lambda", "max"): "eigmax",
+    ("lambda", "min"): "eigmin",
+    ("sigma", "max"): "spectral",
+}
+
+
+def standard_word(context: Context, factor: Factor, following: Factor | None) -> str:
+    """The standard function that an undeclared letter before brackets stands for, if any."""
+    arguments = following.fenced("([") if following else None
+    label = factor.sub.only.text if factor.sub and factor.sub.only else ""
+    if arguments is None or factor.kind != "LETTER" or factor.primes:
+        return ""
+    if (factor.text, label) in _SPECTRAL and not context.known(Name(factor.text, label)):
+        return _SPECTRAL[factor.text, label]
+    if factor.text == "D" and factor.sub and "".join(f.text for f in factor.sub.factors) == "KL":
+        return "KL"
+    if (
+        context.known(factor.name)
+        or factor.sub
+        or (following and following.text == "[" and factor.text != "E")
+    ):
+        return ""
+    count = len(arguments.chains)
+    known = {("sigma", 1): "sigmoid", ("Gamma", 1): "gamma", ("B", 2): "beta", ("N", 3): "normal"}
+    return (
+        "E"
+        if factor.text == "E" and following and following.text == "["
+        else known.get((factor.text, count), "")
+    )
+
+
+def read_standard(context: Context, word: str, cursor: Cursor) -> Expr:
+    operator = cursor.factors.popleft()
+    if word == "indicator":
+        return _indicator(context, operator, cursor)
+    if cursor.next and (inside := cursor.next.fenced("([{")) and not _is_part(word, cursor):
+        brackets = cursor.factors.popleft()
+        arguments = context.values(Items(inside.chains))
+    else:
+        brackets = replace(operator, sub=None, sup=None)
+        arguments = [_unbracketed(context, operator, cursor)]
+    node = replace(brackets, start=operator.start)
+    if not brackets.is_bare and len(arguments) == 1 and word in ("log", "det", "trace", "exp"):
+        if context.either(node, {"outside": 0.0, "inside": 0.5}) == "inside":
+            arguments, node = (
+                [with_scripts(context, arguments[0], node)],
+                replace(node, sub=None, sup=None),
+            )
+    if word in ("E", "Cov", "Var"):
+        value = _moment(context, word, operator, arguments, node)
+    else:
+        value = _evaluate(context, word, arguments, node)
+    if operator.sub and word == "log":
+        value = Div(value, Apply("log", (context.scalar(operator.sub, "a base"),)))
+    elif operator.sub and operator.kind == "WORD" and word not in ("E", "Cov", "Var"):
+        value = with_scripts(context, value, replace(operator, sup=None))
+    if operator.sup:
+        if not (operator.sup.only and operator.sup.only.kind == "NUMBER"):
+            raise context.error(
+                "gdew cannot tell what this superscript does to a function.", operator
+            )
+        value = with_scripts(context, value, replace(operator, sub=None))
+    if operator.primes:
+        raise context.error(r"write this derivative with \frac{d}{dx}.", operator)
+    return with_scripts(context, value, node)
+
+
+def _is_part(word: str, cursor: Cursor) -> bool:
+    """Whether the brackets only begin the argument, as in tr (A + B)ᵀC."""
+    return word == "trace" and not cursor.factors[0].is_bare and len(cursor.factors) > 1
+
+
+def _unbracketed(context: Context, operator: Factor, cursor: Cursor) -> Expr:
+    """The argument of log 2π or log det X: the run of plain factors that follows."""
+    if cursor.next is None or cursor.next.kind == "OPERATOR":
+        raise context.error("this function lacks its argument.", operator)
+    first = cursor.next
+    value = context.factor(cursor)
+    while (
+        (factor := cursor.next) and factor.kind == "LETTER" and first.kind in ("LETTER", "NUMBER")
+    ):
+        following = cursor.factors[1] if len(cursor.factors) > 1 else None
+        if is_call(context, factor, following):
+            break
+        costs = {"inside": 0.0, "outside": 0.5}
+        if context.either(factor, costs) == "outside":
+            break
+        value = arithmetic.multiplied(context, value, context.factor(cursor), "", factor)
+    return value
+
+
+def _named(word: str, arguments: list[Expr], value: Expr) -> Expr:
+    return Named(
+        Call(Symbol(Name(word), value.shape, role="function"), tuple(arguments)), value, True
+    )
+
+
+def _evaluate(context: Context, word: str, arguments: list[Expr], node: Factor) -> Expr:
+    count = {"KL": 2, "beta": 2, "normal": 3}.get(word, 1)
+    if len(arguments) != count:
+        raise context.error(f"this function takes {count} argument{'s' * (count > 1)}.", node)
+    first = arguments[0]
+    if word in FUNCTIONS:
+        return arithmetic.applied(context, word, arguments, node)
+    if word in ("KL", "softmax", "logsumexp"):
+        return _named(word, arguments, _of_vectors(context, word, arguments, node))
+    match word:
+        case "sigmoid":
+            return _named(word, arguments, sigmoid(first))
+        case "softplus":
+            return Apply("log", (build.add(ONE, Apply("exp", (first,))),))
+        case "relu":
+            return Apply("max", (first, ZERO))
+        case "beta":
+            gammas = Mul(tuple(Apply("gamma", (argument,)) for argument in arguments))
+            return Div(gammas, Apply("gamma", (build.add(*arguments),)))
+        case "normal":
+            return _named(word, arguments, normal_density(context, *arguments, node=node))
+        case "logdet":
+            return Apply("log", (_evaluate(context, "det", arguments, node),))
+        case "diag" if len(first.axes) == 1:
+            return ArrayFunction("diag", first)
+        case "diag":
+            return ArrayFunction("diagonal", arithmetic.square(context, first, node, "diag"))
+        case "rank" | "spectral" if len(first.axes) == 2:
+            return ArrayFunction(word, first)
+        case "trace" | "det" if not first.shape:
+            context.strain += arithmetic.SCALAR_AS_ARRAY
+            return first
+        case "trace" | "det" | "eigmax" | "eigmin":
+            return ArrayFunction(word, arithmetic.square(context, first, node, word))
+    raise context.clash(f"{context.describe(first)}, but this needs a matrix.", node)
+
+
+def sigmoid(argument: Expr) -> Expr:
+    return Div(ONE, build.add(ONE, Apply("exp", (build.neg(argument),))))
+
+
+def _of_vectors(context: Context, word: str, arguments: list[Expr], node: Factor) -> Expr:
+    for argument in arguments:
+        if len(argument.shape) != 1:
+            raise context.clash(f"{context.describe(argument)}, but {word} needs a vector.", node)
+    arithmetic.same_shape(context, arguments, node, "compared")
+    index = Symbol(fresh_name(names_in(*arguments) | set(context.bound), "kji"))
+    first, last = (build.entry(argument, index) for argument in (arguments[0], arguments[-1]))
+    term = (
+        Mul((first, Apply("log", (Div(first, last),)))) if word == "KL" else Apply("exp", (first,))
+    )
+    total = Reduce("sum", index, Span(ONE, arguments[0].shape[0]), term)
+    if word == "softmax":
+        return Div(Apply("exp", (arguments[0],)), total)
+    return total if word == "KL" else Apply("log", (total,))
+
+
+def normal_density(
+    context: Context, point: Expr, mean: Expr, spread: Expr, *, node: Factor
+) -> Expr:
+    arithmetic.spread(context, (point, mean), node, "subtracted")
+    gap = build.sub(point, mean)
+    if spread.shape:
+        arithmetic.square(context, spread, node, "a covariance")
+        pulled = arithmetic.multiplied(context, build.inverse(spread), gap, "", node)
+        volume: Expr = ArrayFunction("det", Mul((TWO, PI, spread)))
+        distance = build.mul(build.transpose(gap), pulled)
+    elif gap.shape:
+        raise context.clash(
+            f"{context.describe(spread)}, but a vector's covariance is a matrix.", node
+        )
+    else:
+        volume, distance = Mul((TWO, PI, spread)), Div(Power(gap, TWO), spread)
+    return Div(Apply("exp", (Neg(Mul((HALF, distance))),)), Apply("sqrt", (volume,)))
+
+
+def _indicator(context: Context, operator: Factor, cursor: Cursor) -> Expr:
+    inside = operator.sub or (cursor.next.fenced("([{") if cursor.next else None)
+    if inside and inside.only:
+        inside = inside.only.fenced("([{")
+    if inside is None or not all(chain.signs for chain in inside.chains):
+        raise context.error(r"write an indicator as \mathbb{1}[x > 0].", operator)
+    brackets = replace(operator, sub=None) if operator.sub else cursor.factors.popleft()
+    tests = tuple(test for chain in inside.chains for test in context.relations(chain))
+    test = tests[0]
+    if len(tests) == 1 and test.sign in ("<", ">"):
+        large, small = (test.left, test.right)[:: 1 if test.sign == ">" else -1]
+        value: Expr = Apply("step", (build.sub(large, small),))
+    elif any(part.shape for each in tests for part in (each.left, each.right)):
+        raise context.clash("the indicator of an array needs a single < or >.", inside)
+    else:
+        value = Cases((Branch(tests, ONE), Branch((), ZERO)))
+    return with_scripts(context, value, brackets)
+
+
+def _moment(
+    context: Context, word: str, operator: Factor, arguments: list[Expr], node: Factor
+) -> Expr:
+    """𝔼, Var or Cov, under a density named in the subscript or declared with ∼."""
+    if len(arguments) != 1:
+        raise context.error("gdew reads moments of one quantity at a time.", node)
+    quantity = arguments[0]
+    variable, density, head = _law(context, operator, quantity)
+    region = as_set(context.scope.domain(variable), variable.shape)
+    if not isinstance(region, Box | Simplex):
+        raise context.error("gdew takes expectations under densities only.", operator)
+
+    def mean(value: Expr) -> Expr:
+        return Integral(variable, region, Mul((density, value)))
+
+    value = mean(quantity)
+    if word != "E":
+        if len(quantity.shape) > 1:
+            raise context.clash(f"{context.describe(quantity)}, which has no covariance.", node)
+        square = mean(Mul((quantity, build.transpose(quantity))))
+        value = build.sub(square, Mul((value, build.transpose(value))))
+    operation = Symbol(Name(word), value.shape, arity=int(head is not None), role="function")
+    return Named(Call(Member(operation, (head,)) if head else operation, (quantity,)), value, True)
+
+
+def _law(context: Context, operator: Factor, quantity: Expr) -> tuple[Symbol, Expr, Expr | None]:
+    """The random variable, its density, and the density's name if it has one."""
+    factors = operator.sub.chains[0].sides[-1].factors if operator.sub else ()
+    if factors and factors[0].kind == "LETTER":
+        spelling = function_spelling(context, factors[0])
+        if function := known_function(context, spelling):
+            head = read_head(context, spelling, ())
+            parameters = context.scope.parameters[function]
+            if len(parameters) == 1 and any(
+                d.function == function for d in context.scope.functions
+            ):
+                return parameters[0], called(context, head, parameters, operator), head
+    random = [symbol for symbol in free_symbols(quantity) if symbol in context.scope.laws]
+    if len(random) != 1:
+        hint = r"Define q(x) \propto … and write \mathbb{E}_q, or declare x \sim N(m, C)."
+        raise context.error(f"gdew does not know the distribution here. {hint}", operator)
+    return random[0], context.scope.laws[random[0]], None

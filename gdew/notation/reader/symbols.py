@@ -1,0 +1,264 @@
+"""What a letter stands for, and which of its scripts belong to its name or pick a member."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from gdew.notation.expression import Array, Expr, Member, Named, Shape, Span, Symbol, Whole, is_set
+from gdew.notation.names import GREEK, Name
+from gdew.notation.reader.context import Context
+from gdew.notation.reader.indices import (
+    indexed,
+    is_index,
+    member,
+    read_index,
+    split_indices,
+)
+from gdew.notation.reader.scripts import is_transpose
+from gdew.notation.reader.syntax import Factor, Items, Side, factors_in, items_of
+from gdew.notation.traversal import free_symbols, fresh_name
+
+_USUALLY_VECTORS = {*"abguvwxyz", "ell", "theta", "mu"}
+_OFTEN_VECTORS = {*"cdefhmpqrs", "beta", "nu", "omega", "phi", "xi"}
+_USUALLY_SCALARS = {*"DFGJKLMNRTZ", "Delta"}
+_GREEK_MATRICES = {"Sigma", "Lambda", "Theta", "Phi", "Omega", "Gamma", "Psi"}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """A letter taken apart: its name, its indices, and the scripts that act on its value."""
+
+    name: Name
+    below: tuple[Side, ...]
+    above: tuple[Side, ...]
+    rest: Factor
+
+    def indices(self, context: Context) -> tuple[Side, ...]:
+        """A family's own indices come first, in whichever script it keeps them."""
+        lowered = context.known(self.name, family=True) and self.name not in context.scope.raised
+        return self.below + self.above if lowered else self.above + self.below
+
+
+def spell(context: Context, factor: Factor, *, declaring: bool = False) -> Spelling:
+    name, rest = factor.name, factor
+    above: tuple[Side, ...] = ()
+    parts = list(factor.sup.factors) if factor.sup else []
+    primes = factor.primes
+    while parts and parts[0].is_word("prime"):
+        primes += 1
+        parts.pop(0)
+    if parts and (label := _label_above(context, name, parts[0])):
+        name = name._replace(above=label)
+        parts.pop(0)
+    elif parts and (inside := parts[0].fenced("([")) and is_index(context, inside):
+        if len(parts) == 1 or is_transpose(parts[1]) or parts[1].kind == "NUMBER":
+            above = tuple(split_indices(inside))
+            parts.pop(0)
+    if factor.sup and len(parts) < len(factor.sup.factors):
+        rest = replace(rest, sup=items_of(parts) if parts else None, primes=primes)
+    elif factor.sup and factor.sup.side and _is_time(context, factor, factor.sup, declaring):
+        above, rest = (factor.sup.side,), replace(rest, sup=None)
+    if 0 < primes <= 2 and not name.above and _prime_is_name(context, factor, name, primes):
+        name, rest = name._replace(above="'" * primes), replace(rest, primes=0)
+    if not factor.sub:
+        return Spelling(name, (), above, rest)
+    rest = replace(rest, sub=None)
+    if label := _label_below(context, name, factor, factor.sub, declaring):
+        return Spelling(name._replace(below=label), (), above, rest)
+    bare = context.known(name)
+    return Spelling(
+        name, tuple(split_indices(factor.sub, len(bare.axes) if bare else 0)), above, rest
+    )
+
+
+def _label_above(context: Context, name: Name, part: Factor) -> str:
+    if part.kind == "MARK" and part.text in ("+", "-"):
+        symbol = context.known(name)
+        return "" if part.text == "+" and symbol and len(symbol.axes) == 2 else part.text
+    if part.kind == "MARK" and part.text == "*":
+        return "*"
+    is_word = part.kind in ("TEXT", "LETTER") and part.text.isascii() and part.text.isalnum()
+    return part.text if is_word and part.text not in GREEK and len(part.text) > 1 else ""
+
+
+def _is_time(context: Context, factor: Factor, sup: Items, declaring: bool) -> bool:
+    """Whether the plain superscript of xᵏ picks a member."""
+    letters = [part for part in factors_in(sup) if part.kind == "LETTER"]
+    transposes = sup.side and any(is_transpose(t.factors[0]) for t in sup.side.terms[:1])
+    if not is_index(context, sup) or (transposes and sup.side and len(sup.side.terms) == 1):
+        return False
+    bare = context.known(factor.name)
+    if factor.name in context.scope.raised and context.known(factor.name, family=True):
+        if not letters:
+            return bool(sup.only and sup.only.text in ("0", "1")) and not factor.sub
+        return bare is None or bool(bare.shape)
+    if not letters or factor.sub:
+        return False
+    stepped = bool(sup.side and len(sup.side.terms) > 1)
+    is_vector = len(bare.shape) == 1 if bare else factor.bold and factor.text.islower()
+    return declaring or (is_vector and (stepped or factor.bold))
+
+
+def _prime_is_name(context: Context, factor: Factor, name: Name, primes: int) -> bool:
+    if context.known(name._replace(above="'" * primes)):
+        return True
+    plain = context.known(name) or context.known(name, family=True)
+    if primes > 1 or (plain and not plain.shape):
+        return True
+    is_matrix = len(plain.axes) == 2 if plain else name.letter.isupper()
+    costs = {"name": 1.0, "transpose": 0.0} if is_matrix else {"name": 0.0, "transpose": 1.0}
+    return context.guess((name, "prime"), costs) == "name"
+
+
+def _label_below(context: Context, name: Name, factor: Factor, sub: Items, declaring: bool) -> str:
+    """The subscript as part of the name, as in β₁ and η_max; empty if it is an index."""
+    parts = sub.factors
+    plain = all(
+        part.is_bare and part.kind in ("LETTER", "NUMBER", "WORD", "TEXT") for part in parts
+    )
+    label = "".join(part.text for part in parts)
+    if not (parts and plain and label.isascii() and label.isalnum()):
+        return ""
+    if any(context.known(name._replace(below=label), family) for family in (False, True)):
+        return label
+    if not label.isdigit():
+        return "" if is_index(context, sub) or (declaring and _is_small_letter(label)) else label
+    if context.known(name, family=True) or name in context.plan.families:
+        return ""
+    bare = context.known(name)
+    if declaring or factor.bold or int(label) == 0 or (bare and not bare.shape):
+        return label
+    costs = {"name": 1.5, "coordinate": 0.0} if bare else {"name": 0.0, "coordinate": 0.1}
+    return label if context.guess((name, "numbered"), costs) == "name" else ""
+
+
+def _is_small_letter(label: str) -> bool:
+    return len(label) == 1 and label.islower() and label not in "wxyz"
+
+
+def read_symbol(context: Context, spelling: Spelling) -> Expr:
+    """The symbol, member or coordinate that a spelling names, without its remaining scripts."""
+    name, factor = spelling.name, spelling.rest
+    if factor.bold:
+        context.scope = replace(context.scope, bold=context.scope.bold | {name})
+    indices = [read_index(context, side) for side in spelling.indices(context)]
+    if not indices:
+        return _bare(context, name, factor)
+    if not _picks_member(context, spelling, indices):
+        return indexed(context, _bare(context, name, factor, len(indices)), indices, factor)
+    family = context.known(name, family=True)
+    if family is None:
+        shape = _guess_shape(context, name, factor, family=True)
+        family = new_family(context, spelling, shape, max(1, len(indices) - len(shape)))
+        context.add(family, guessed=True)
+    if len(indices) < family.arity:
+        raise context.clash(f"{name.text} takes {family.arity} indices.", factor)
+    chosen = member(context, family, indices[: family.arity])
+    return indexed(context, chosen, indices[family.arity :], factor)
+
+
+def new_family(
+    context: Context,
+    spelling: Spelling,
+    shape: Shape,
+    arity: int,
+    role: Literal["value", "set", "function"] = "value",
+) -> Symbol:
+    if spelling.above and (not spelling.below or arity == 1):
+        context.scope = replace(context.scope, raised=context.scope.raised | {spelling.name})
+    return Symbol(spelling.name, shape, arity, role)
+
+
+def _picks_member(context: Context, spelling: Spelling, indices: list[Expr]) -> bool:
+    name, factor = spelling.name, spelling.rest
+    bare, family = context.known(name), context.known(name, family=True)
+    if spelling.above or (bare and not bare.shape):
+        return True
+    if any(isinstance(index, Whole) or is_set(index) for index in indices) and not family:
+        return False
+    if bare and family:
+        coordinate = name in context.scope.bold and not factor.bold
+        is_lowered = name not in context.scope.raised
+        likely = is_lowered and not coordinate and not _runs_along(context, indices[0], bare)
+        costs = {True: float(not likely), False: float(likely)}
+        return context.guess((name, "member", indices[0], factor.bold), costs)
+    if bare:
+        vector_in_bold = factor.bold and len(bare.axes) == 1
+        costs = {True: 0.0, False: 1.5} if vector_in_bold else {True: 1.5, False: 0.0}
+        return context.guess((name, "member"), costs)
+    if family:
+        return True
+    is_entry = len(indices) == 2 and name.letter.isupper()
+    numbered = not any(map(free_symbols, indices)) and name not in context.plan.families
+    costs = {True: 0.1, False: 0.0} if is_entry or numbered else {True: 0.0, False: 0.1}
+    return context.guess((name, "member"), costs)
+
+
+def _runs_along(context: Context, index: Expr, array: Symbol) -> bool:
+    over = context.ranges.get(index)
+    return isinstance(over, Span) and context.resolved(over.last) == context.resolved(array.axes[0])
+
+
+def _bare(context: Context, name: Name, factor: Factor, least_rank: int = 0) -> Expr:
+    if name in context.bound:
+        return context.bound[name]
+    symbol = context.known(name)
+    if symbol is not None:
+        value = context.scope.values.get(symbol)
+        return symbol if value is None else Named(symbol, value)
+    family = context.known(name, family=True)
+    if family and not family.shape and family.arity == 1 and family.role == "value":
+        if context.guess((name, "whole"), {"vector": 0.0, "apart": 0.5}) == "vector":
+            index = Symbol(
+                fresh_name({*context.bound, *(known for known, _ in context.scope.symbols)})
+            )
+            size = context.extents.setdefault((family, 0), context.size((name, "members")))
+            return Array(index, size, Member(family, (index,)))
+    shape = _guess_shape(context, name, factor, family=False, least_rank=least_rank)
+    return context.add(Symbol(name, shape), guessed=True)
+
+
+def _guess_shape(
+    context: Context, name: Name, factor: Factor, *, family: bool, least_rank: int = 0
+) -> Shape:
+    twin = context.known(name, not family) or context.known(Name(name.letter))
+    costs = _rank_costs(name, factor.bold)
+    if twin and twin.role == "value" and twin not in context.ranges and not least_rank:
+        costs = {
+            rank: 0.0 if rank == len(twin.axes) else 0.5 + cost for rank, cost in costs.items()
+        }
+    allowed = {rank: cost for rank, cost in costs.items() if rank >= min(least_rank, 2)}
+    if least_rank == 1:
+        allowed = {1: 0.0, 2: allowed[2] + 0.2}
+    eager = context.plan.vectors_first and name.letter in _USUALLY_VECTORS
+    rank = context.guess((name, family), allowed, first=1 if eager else None)
+    if twin and rank == len(twin.axes) and twin.name == name:
+        return twin.shape
+    return tuple(context.size((name, family, axis)) for axis in range(rank))
+
+
+def _rank_costs(name: Name, bold: bool) -> dict[int, float]:
+    """How unusual it is for this letter to be a scalar, a vector or a matrix."""
+    letter = name.letter
+    capital = letter in _GREEK_MATRICES or (len(letter) == 1 and letter.isupper())
+    if bold:
+        return {0: 9.0, 1: 1.0, 2: 0.0} if capital else {0: 9.0, 1: 0.0, 2: 3.0}
+    if letter in _USUALLY_SCALARS or name.script:
+        return {0: 0.0, 1: 0.6, 2: 0.5}
+    if capital:
+        return {0: 0.8, 1: 1.0, 2: 0.0}
+    vector = 0.2 if letter in _USUALLY_VECTORS else 0.4 if letter in _OFTEN_VECTORS else 2.2
+    return {0: 0.0, 1: vector, 2: 3.0}
+
+
+def plain_symbol(context: Context, factor: Factor) -> Symbol:
+    """The variable that an integral, a limit or an optimisation problem binds."""
+    value = (
+        read_symbol(context, spelling := spell(context, factor))
+        if factor.kind == "LETTER"
+        else None
+    )
+    if isinstance(value, Named):
+        value = value.label
+    if not isinstance(value, Symbol) or not spelling.rest.is_bare:
+        raise context.error("gdew expected a single variable here, without indices.", factor)
+    return value

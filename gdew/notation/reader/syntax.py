@@ -1,0 +1,215 @@
+"""The layout of a formula as a tree, before anything is known about its symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gdew.notation.names import Name
+from gdew.notation.reader.tokens import Token
+
+
+@dataclass(frozen=True)
+class Fence:
+    """Brackets of any kind; for TeX's invisible braces, `opener` is empty."""
+
+    opener: str
+    closer: str
+    items: Items
+
+
+@dataclass(frozen=True)
+class Command:
+    """`frac`, `binom` or `root`, whose first argument is the degree."""
+
+    name: str
+    first: Items
+    second: Items
+
+
+@dataclass(frozen=True)
+class Environment:
+    name: str
+    rows: tuple[tuple[Items, ...], ...]
+
+
+@dataclass(frozen=True)
+class Factor:
+    base: Token | Fence | Command | Environment
+    start: int
+    end: int
+    sub: Items | None = None
+    sup: Items | None = None
+    primes: int = 0
+    factorial: bool = False
+
+    @property
+    def kind(self) -> str:
+        return self.base.kind if isinstance(self.base, Token) else type(self.base).__name__
+
+    @property
+    def text(self) -> str:
+        """The token's text, the opening bracket, or the command's name."""
+        if isinstance(self.base, Token):
+            return self.base.text
+        return self.base.opener if isinstance(self.base, Fence) else self.base.name
+
+    @property
+    def name(self) -> Name:
+        return self.base.name if isinstance(self.base, Token) else Name("")
+
+    @property
+    def bold(self) -> bool:
+        return isinstance(self.base, Token) and self.base.bold
+
+    @property
+    def is_bare(self) -> bool:
+        return not (self.sub or self.sup or self.primes or self.factorial)
+
+    def is_word(self, *texts: str) -> bool:
+        return self.kind == "WORD" and self.text in texts
+
+    def fenced(self, openers: str = "(") -> Items | None:
+        """What the brackets hold, if they open with one of `openers`."""
+        base = self.base
+        return base.items if isinstance(base, Fence) and base.opener in tuple(openers) else None
+
+
+@dataclass(frozen=True)
+class Term:
+    factors: tuple[Factor, ...]
+    negative: bool = False
+    signed: bool = False
+
+    @property
+    def start(self) -> int:
+        return self.factors[0].start
+
+    @property
+    def end(self) -> int:
+        return self.factors[-1].end
+
+
+@dataclass(frozen=True)
+class Side:
+    terms: tuple[Term, ...]
+
+    @property
+    def start(self) -> int:
+        return self.terms[0].start
+
+    @property
+    def end(self) -> int:
+        return self.terms[-1].end
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        """The factors, if this is one term without a sign; otherwise none."""
+        return self.terms[0].factors if len(self.terms) == 1 and not self.terms[0].signed else ()
+
+    @property
+    def only(self) -> Factor | None:
+        return self.factors[0] if len(self.factors) == 1 else None
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Sides joined by relation signs."""
+
+    sides: tuple[Side, ...]
+    signs: tuple[str, ...] = ()
+
+    @property
+    def start(self) -> int:
+        return self.sides[0].start
+
+    @property
+    def end(self) -> int:
+        return self.sides[-1].end
+
+    @property
+    def only(self) -> Factor | None:
+        return None if self.signs else self.sides[0].only
+
+
+@dataclass(frozen=True)
+class Items:
+    """Chains joined by commas, colons or bars."""
+
+    chains: tuple[Chain, ...]
+    separators: tuple[str, ...] = ()
+
+    @property
+    def start(self) -> int:
+        return self.chains[0].start
+
+    @property
+    def end(self) -> int:
+        return self.chains[-1].end
+
+    @property
+    def side(self) -> Side | None:
+        """The one expression that this holds, if it is no list and no relation."""
+        return None if self.separators or self.chains[0].signs else self.chains[0].sides[0]
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        return self.side.factors if self.side else ()
+
+    @property
+    def only(self) -> Factor | None:
+        return self.side.only if self.side else None
+
+
+Syntax = Factor | Term | Side | Chain | Items
+
+
+def side_of(factors: Sequence[Factor]) -> Side:
+    return Side((Term(tuple(factors)),))
+
+
+def items_of(factors: Sequence[Factor]) -> Items:
+    return Items((Chain((side_of(factors),)),))
+
+
+def factors_in(node: Syntax) -> Iterator[Factor]:
+    """Every factor in `node`, at any depth, in reading order."""
+    parts: Sequence[Syntax | None]
+    match node:
+        case Factor(base=base):
+            yield node
+            parts = (*_inside(base), node.sub, node.sup)
+        case Term():
+            parts = node.factors
+        case Side():
+            parts = node.terms
+        case Chain():
+            parts = node.sides
+        case Items():
+            parts = node.chains
+    for part in parts:
+        if part:
+            yield from factors_in(part)
+
+
+def _inside(base: Token | Fence | Command | Environment) -> tuple[Items, ...]:
+    match base:
+        case Fence():
+            return (base.items,)
+        case Command():
+            return (base.first, base.second)
+        case Environment():
+            return tuple(cell for row in base.rows for cell in row)
+    return ()
+
+
+def sides_in(factor: Factor) -> list[Side]:
+    """The expressions directly inside a factor and its scripts."""
+    parts = (*_inside(factor.base), factor.sub, factor.sup)
+    return [side for part in parts if part for chain in part.chains for side in chain.sides]
+
+
+def mentions(node: Syntax, name: Name) -> bool:
+    """Whether the letter `name` stands anywhere in `node`."""
+    plain = name._replace(below="", above="")
+    return any(factor.name == plain for factor in factors_in(node))

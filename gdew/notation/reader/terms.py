@@ -1,0 +1,242 @@
+"""From the layout tree to a typed expression: sums, products and the dispatch on each factor."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from itertools import pairwise
+from typing import cast
+
+from gdew.notation import build
+from gdew.notation.expression import (
+    INFINITY,
+    ONE,
+    PI,
+    TWO,
+    ZERO,
+    Branch,
+    Cases,
+    Expr,
+    Filled,
+    Identity,
+    Neg,
+    Number,
+    Relation,
+    RelationSign,
+    Whole,
+)
+from gdew.notation.names import Name
+from gdew.notation.reader import arithmetic
+from gdew.notation.reader.brackets import read_environment, read_fence
+from gdew.notation.reader.calls import is_call, read_call
+from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.derivatives import is_leibniz, read_leibniz, read_nabla
+from gdew.notation.reader.indices import indexed, is_index, read_index, split_indices
+from gdew.notation.reader.integrals import read_integral, read_limit
+from gdew.notation.reader.optima import read_optimum
+from gdew.notation.reader.reductions import read_reduction
+from gdew.notation.reader.scripts import is_transpose, with_scripts
+from gdew.notation.reader.sets import SymmetricMatrices, read_set, read_shape, shape_of
+from gdew.notation.reader.standard import read_standard, standard_word
+from gdew.notation.reader.symbols import read_symbol, spell
+from gdew.notation.reader.syntax import Chain, Command, Environment, Factor, Fence, Side
+from gdew.notation.reader.vocabulary import NAMED_OPERATORS
+
+_OPERATORS: dict[str, Callable[[Context, Cursor], Expr]] = {
+    "sum": partial(read_reduction, operation="sum"),
+    "prod": partial(read_reduction, operation="prod"),
+    "int": read_integral,
+    "lim": read_limit,
+    "nabla": read_nabla,
+    "partial": read_nabla,
+    **dict.fromkeys(("min", "max", "argmin", "argmax"), read_optimum),
+}
+_STANDARD = {*NAMED_OPERATORS.values(), "E", "indicator"} - {"arg"}
+
+
+class TermReader(Context):
+    def side(self, side: Side) -> Expr:
+        later = deque(side.terms)
+        terms: list[Expr] = []
+        while later:
+            term = later.popleft()
+            value = self._product(Cursor(deque(term.factors), later))
+            terms.append(Neg(value) if term.negative else value)
+        return arithmetic.added(self, terms, side)
+
+    def _product(self, cursor: Cursor) -> Expr:
+        first = cursor.factors[0]
+        value = self.factor(cursor)
+        while cursor.next:
+            sign = cursor.factors.popleft().text if cursor.next.kind == "OPERATOR" else ""
+            if cursor.next is None:
+                raise self.error(f"nothing follows the {sign} after this.", first)
+            node = replace(cursor.next, start=first.start)
+            if sign == "/":
+                value = arithmetic.divided(self, value, self._divisor(cursor), node)
+            elif sign == "⊙":
+                value = arithmetic.multiplied(self, value, self._run(cursor), sign, node)
+            else:
+                is_inner = sign == "·" and len(value.shape) == 1
+                right = self._run(cursor) if is_inner else self.factor(cursor)
+                value = arithmetic.multiplied(self, value, right, sign, node)
+        return value
+
+    def _run(self, cursor: Cursor) -> Expr:
+        """Factors side by side, which bind more tightly than a written operator."""
+        value = self.factor(cursor)
+        while (node := cursor.next) and node.kind != "OPERATOR":
+            value = arithmetic.multiplied(self, value, self.factor(cursor), "", node)
+        return value
+
+    def _divisor(self, cursor: Cursor) -> Expr:
+        """In 1/2n the letters belong below the line; in 1/2 ‖x‖² the norm does not."""
+        first = cursor.factors[0]
+        value = self.factor(cursor)
+        while (node := cursor.next) and node.kind != "OPERATOR":
+            plain = node.kind == "LETTER" or node.text == "root"
+            tight = plain and first.kind in ("LETTER", "NUMBER") and not node.bold
+            tight = tight and not self.formula[node.start - 1].isspace()
+            if self.either(node, {"below": 0.5 * (not tight), "beside": 0.5 * tight}) == "beside":
+                break
+            value = arithmetic.multiplied(self, value, self.factor(cursor), "", node)
+        return value
+
+    def factor(self, cursor: Cursor) -> Expr:
+        self.progress += 1
+        factor = cursor.factors[0]
+        following = cursor.factors[1] if len(cursor.factors) > 1 else None
+        if factor.kind == "WORD" and factor.text in _OPERATORS:
+            return _OPERATORS[factor.text](self, cursor)
+        if factor.kind == "WORD" and factor.text in _STANDARD:
+            return read_standard(self, factor.text, cursor)
+        if word := standard_word(self, factor, following):
+            return read_standard(self, word, cursor)
+        if is_leibniz(factor):
+            return read_leibniz(self, cursor)
+        if is_call(self, factor, following):
+            return read_call(self, cursor)
+        cursor.factors.popleft()
+        match factor.base:
+            case Fence():
+                return read_fence(self, factor, factor.base)
+            case Command():
+                return with_scripts(self, self._command(factor, factor.base), factor)
+            case Environment():
+                return with_scripts(self, read_environment(self, factor, factor.base), factor)
+        if factor.kind == "NUMBER":
+            return self._number(factor)
+        if factor.kind == "LETTER":
+            return self._letter(factor, cursor)
+        if factor.is_word("infty"):
+            return INFINITY
+        what = {"TEXT": "prose", "WORD": "this sign"}.get(factor.kind, factor.text)
+        raise self.error(
+            f"gdew cannot read {'dots' if factor.text == 'dots' else what} here.", factor
+        )
+
+    def _command(self, factor: Factor, command: Command) -> Expr:
+        first, second = self.value(command.first), self.value(command.second)
+        if command.name == "frac":
+            return arithmetic.divided(self, first, second, factor)
+        if command.name == "binom":
+            return arithmetic.applied(self, "binomial", [first, second], factor)
+        if first == TWO:
+            return arithmetic.applied(self, "sqrt", [second], factor)
+        return arithmetic.raised(self, second, arithmetic.divided(self, ONE, first, factor), factor)
+
+    def _number(self, factor: Factor) -> Expr:
+        value = Number(Fraction(factor.text))
+        transposed = factor.sup and factor.sup.only and is_transpose(factor.sup.only)
+        if value not in (ZERO, ONE) or not (factor.bold or factor.sub or transposed):
+            return with_scripts(self, value, factor)
+        if factor.sub:
+            shape = read_shape(self, factor.sub)
+        else:
+            rank = self.either(factor, {1: 0.0, 2: 0.1})
+            shape = tuple(self.size((self.formula, factor.start, axis)) for axis in range(rank))
+        return with_scripts(
+            self, Filled(value, shape) if shape else value, replace(factor, sub=None)
+        )
+
+    def _letter(self, factor: Factor, cursor: Cursor) -> Expr:
+        name = factor.name
+        if not self.known(name) and not self.known(name, family=True):
+            if (constant := self._constant(factor)) is not None:
+                return constant
+        spelling = spell(self, factor)
+        value = with_scripts(self, read_symbol(self, spelling), spelling.rest)
+        inside = cursor.next.fenced("([") if cursor.next else None
+        if inside and inside.only and len(value.shape) == 1 and inside.only.kind == "LETTER":
+            if is_index(self, inside):
+                brackets = cursor.factors.popleft()
+                value = indexed(
+                    self, value, [read_index(self, inside.chains[0].sides[0])], brackets
+                )
+                return with_scripts(self, value, brackets)
+        return value
+
+    def _constant(self, factor: Factor) -> Expr | None:
+        """What π, e, eᵢ, δᵢⱼ and I mean when they are not declared."""
+        name, sub, rest = factor.name, factor.sub, replace(factor, sub=None)
+        if name == Name("pi") and not sub and not factor.bold:
+            return with_scripts(self, PI, factor)
+        if name == Name("e") and not sub and not factor.bold:
+            exponent = self.value(factor.sup) if factor.sup else ONE
+            return arithmetic.applied(self, "exp", [exponent], factor)
+        if name == Name("e") and sub and sub.side and is_index(self, sub):
+            if self.guess((name, "basis"), {True: 0.0, False: 0.5}):
+                identity = Identity(self.size_at(factor))
+                column = indexed(self, identity, [Whole(), read_index(self, sub.side)], factor)
+                return with_scripts(self, column, rest)
+        if (
+            name == Name("delta")
+            and sub
+            and is_index(self, sub)
+            and len(sides := split_indices(sub)) == 2
+        ):
+            equal = Relation("=", *(read_index(self, side) for side in sides))
+            return with_scripts(self, Cases((Branch((equal,), ONE), Branch((), ZERO))), rest)
+        if name == Name("I"):
+            shape = read_shape(self, sub) if sub else (self.size_at(factor),)
+            return with_scripts(self, Identity(shape[0]) if shape else ONE, rest)
+        return None
+
+    def relations(self, chain: Chain) -> list[Relation]:
+        """Each link of a chain."""
+        if not chain.signs:
+            return []
+        if chain.signs[-1] in ("∈", "⊆"):
+            earlier = Chain(chain.sides[:-1], chain.signs[:-1])
+            return [*self.relations(earlier), *self._membership(chain)]
+        if "→" in chain.signs or "∈" in chain.signs or "⊆" in chain.signs:
+            raise self.error("gdew cannot read this chain of relations.", chain)
+        values = [self.side(side) for side in chain.sides]
+        return [
+            self.related(sign, left, right, Chain(sides))
+            for sign, (left, right), sides in zip(
+                chain.signs, pairwise(values), pairwise(chain.sides), strict=True
+            )
+        ]
+
+    def related(self, sign: str, left: Expr, right: Expr, node: Chain) -> Relation:
+        if sign in "≻⪰≺⪯" and (left.shape or right.shape):
+            arithmetic.square(self, left if left.shape else right, node, sign)
+        elif sign in "≻⪰≺⪯":
+            self.strain += arithmetic.SCALAR_AS_ARRAY
+        arithmetic.spread(self, (left, right), node, "compared")
+        self.strain += arithmetic.COORDINATEWISE * (
+            sign in "<≤>≥" and bool(left.shape or right.shape)
+        )
+        return Relation(cast(RelationSign, sign.removeprefix(":")), left, right)
+
+    def _membership(self, chain: Chain) -> list[Relation]:
+        element, space = self.side(chain.sides[-2]), read_set(self, chain.sides[-1])
+        if not self.unify_shapes(element.shape, shape_of(space)):
+            raise self.clash(f"{self.describe(element)}, which this set's elements are not.", chain)
+        if not isinstance(space, SymmetricMatrices):
+            return [Relation(cast(RelationSign, chain.signs[-1]), element, space)]
+        if space.definite:
+            return [Relation("≻" if space.definite == "strict" else "⪰", element, ZERO)]
+        return [Relation("=", element, build.transpose(element))]

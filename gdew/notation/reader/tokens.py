@@ -1,0 +1,348 @@
+"""LaTeX as tokens for the grammar: fonts, spacing and one-token arguments are settled here."""
+
+import re
+import unicodedata
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gdew.errors import NotationError, Place
+from gdew.notation.names import Name
+from gdew.notation.reader import vocabulary as words
+
+MAX_LENGTH = 20_000
+MAX_DEPTH = 40
+MAX_DIGITS = 100
+
+_PIECE = re.compile(r"%[^\n]*|\\[a-zA-Z]+|\\.|[0-9]*\.?[0-9]+|\.\.\.|\|\||:=|<=|>=|\S", re.DOTALL)
+_LABELS = re.compile(r"\+\+?|-|[>≥]0|[·*:]")
+_SCRIPT_SIGNS = {"<super>": "^", "<sub>": "_"}
+_SIMPLE = {"^": "CARET", "_": "UNDER", "'": "PRIME", "′": "PRIME", "’": "PRIME", "!": "BANG"}
+_SIMPLE |= {"&": "CELL", "\\\\": "ROW"}
+_TABLES = {
+    "RELATION": words.RELATIONS,
+    "OPERATOR": words.OPERATORS,
+    "SIGN": words.SIGNS,
+    "SEPARATOR": words.SEPARATORS,
+    "OPEN": words.OPENERS,
+    "CLOSE": words.CLOSERS,
+    "BAR": words.BARS,
+    "WORD": words.WORDS,
+}
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+    end: int
+    name: Name = Name("")
+    bold: bool = False
+
+
+class _Piece(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+def _pieces(formula: str) -> Iterator[_Piece]:
+    """TeX's tokens, with Unicode's small and bold letters spelled as LaTeX would."""
+    script = ""
+    for match in _PIECE.finditer(formula):
+        text, (start, end) = match[0], match.span()
+        if text[0] == "%" or unicodedata.category(text[0]) == "Cf":
+            continue
+        tag = unicodedata.decomposition(text[0]).partition(" ")[0]
+        sign = _SCRIPT_SIGNS.get(tag, "")
+        if script and sign != script:
+            yield _Piece("}", start, start)
+        if sign and sign != script:
+            yield from (_Piece(sign, start, start), _Piece("{", start, start))
+        script = sign
+        yield from (_Piece(part, start, end) for part in _plain(text, tag))
+    if script:
+        yield _Piece("}", len(formula), len(formula))
+
+
+def _plain(text: str, tag: str) -> list[str]:
+    if (
+        len(text) > 1
+        or text.isascii()
+        or any(text in t for t in (words.LETTERS, *_TABLES.values()))
+    ):
+        return [text]
+    parts = list(unicodedata.normalize("NFKD", text))
+    if tag == "<fraction>":
+        numerator, _, denominator = "".join(parts).partition("⁄")
+        return [r"\frac", "{", numerator, "}", "{", denominator, "}"]
+    return [r"\mathbf", *parts] if "BOLD" in unicodedata.name(text, "") else parts
+
+
+def tokenize(formula: str) -> list[Token]:
+    if len(formula) > MAX_LENGTH:
+        raise NotationError(f"a formula may have at most {MAX_LENGTH:,} characters; split it.")
+    return _Lexer(formula).sequence(deque(_pieces(formula)))
+
+
+def _braced(tokens: list[Token], start: int, end: int) -> list[Token]:
+    return [Token("LBRACE", "{", start, start), *tokens, Token("RBRACE", "}", end, end)]
+
+
+class _Lexer:
+    def __init__(self, formula: str) -> None:
+        self.formula = formula
+        self.depth = 0
+
+    def error(self, reason: str, piece: _Piece | Token) -> NotationError:
+        return NotationError(reason, Place(self.formula, piece.start, piece.end))
+
+    def sequence(self, pieces: deque[_Piece]) -> list[Token]:
+        self.depth += 1
+        if self.depth > MAX_DEPTH and pieces:
+            raise self.error(f"groups may be nested at most {MAX_DEPTH} deep.", pieces[0])
+        tokens: list[Token] = []
+        while pieces:
+            piece = pieces.popleft()
+            if piece.text == r"\over":
+                parts = (tokens, self.sequence(pieces))
+                tokens = [Token("COMMAND", "frac", piece.start, piece.end)]
+                tokens += [t for part in parts for t in _braced(part, piece.start, piece.end)]
+            elif unicodedata.combining(piece.text[0]) and tokens and piece.text in words.ACCENTS:
+                tokens[-1:] = self.accented(tokens[-1:], piece)
+            else:
+                tokens += self.read(piece, pieces)
+        self.depth -= 1
+        return tokens
+
+    def group(self, opener: _Piece, pieces: deque[_Piece], closer: str = "}") -> deque[_Piece]:
+        inside: deque[_Piece] = deque()
+        depth = 1
+        while pieces:
+            piece = pieces.popleft()
+            depth += (piece.text == opener.text) - (piece.text == closer)
+            if not depth:
+                return inside
+            inside.append(piece)
+        raise self.error(f"this {opener.text} is never closed; add the {closer}.", opener)
+
+    def raw_argument(self, command: _Piece, pieces: deque[_Piece]) -> deque[_Piece]:
+        if not pieces or pieces[0].text in ("}", "^", "_", "&"):
+            raise self.error(f"{command.text} lacks its argument.", command)
+        piece = pieces.popleft()
+        if piece.text == "{":
+            return self.group(piece, pieces)
+        if piece.text[0].isdigit() and len(piece.text) > 1:
+            pieces.appendleft(_Piece(piece.text[1:], piece.start + 1, piece.end))
+            return deque([_Piece(piece.text[0], piece.start, piece.start + 1)])
+        takes = 2 if piece.text in words.FRACTIONS else piece.text in _ONE_ARGUMENT
+        inside = deque([piece])
+        for _ in range(takes):
+            self.depth += 1
+            if self.depth > MAX_DEPTH:
+                raise self.error(f"commands may be nested at most {MAX_DEPTH} deep.", piece)
+            inside += [piece._replace(text="{"), *self.raw_argument(piece, pieces)]
+            inside.append(inside[-1]._replace(text="}"))
+            self.depth -= 1
+        return inside
+
+    def argument(self, command: _Piece, pieces: deque[_Piece]) -> list[Token]:
+        return self.sequence(self.raw_argument(command, pieces))
+
+    def braced_argument(self, command: _Piece, pieces: deque[_Piece]) -> list[Token]:
+        tokens = self.argument(command, pieces)
+        if not tokens:
+            raise self.error(f"{command.text} has an empty argument.", command)
+        if command.text in "^_":
+            tokens = _marked(tokens)
+        return _braced(tokens, tokens[0].start, tokens[-1].end)
+
+    def read(self, piece: _Piece, pieces: deque[_Piece]) -> list[Token]:
+        text, start, end = piece
+        if text in words.IGNORED or (text == "." and not pieces):
+            return []
+        if text in _SIMPLE:
+            scripts = self.braced_argument(piece, pieces) if text in "^_" else []
+            return [Token(_SIMPLE[text], text, start, end), *scripts]
+        if text == "{":
+            return self.plain_group(self.sequence(self.group(piece, pieces)), pieces)
+        if text[-1] in "0123456789" and text[0] != "\\":
+            if len(text) > MAX_DIGITS:
+                raise self.error(f"a number may have at most {MAX_DIGITS} digits.", piece)
+            return [Token("NUMBER", text, start, end)]
+        if text in words.LETTERS or (text.isascii() and text.isalpha()):
+            return [self.letter(piece, pieces)]
+        for kind, table in _TABLES.items():
+            if text in table:
+                return [Token(kind, table[text], start, end)]
+        if text[0] == "\\" and text[1:] in words.NAMED_OPERATORS:
+            return [Token("WORD", words.NAMED_OPERATORS[text[1:]], start, end)]
+        return self.command(piece, pieces)
+
+    def plain_group(self, tokens: list[Token], pieces: deque[_Piece]) -> list[Token]:
+        """Braces print as nothing, so they group only for a script that follows."""
+        if len(tokens) > 1 and pieces and pieces[0].text in "^_'" and tokens[0].kind != "WORD":
+            return _braced(tokens, tokens[0].start, tokens[-1].end)
+        return tokens
+
+    def letter(self, piece: _Piece, pieces: deque[_Piece]) -> Token:
+        """A letter, or an operator's name typed without its backslash, as in log(x)."""
+        run = re.compile("[A-Za-z]+").match(self.formula, piece.start)
+        starts_word = not self.formula[piece.start - 1 : piece.start].isalpha()
+        if (
+            run
+            and starts_word
+            and run[0] in words.NAMED_OPERATORS
+            and len(pieces) >= len(run[0]) - 1
+        ):
+            for _ in run[0][1:]:
+                pieces.popleft()
+            return Token("WORD", words.NAMED_OPERATORS[run[0]], *run.span())
+        letter = words.LETTERS.get(piece.text, piece.text)
+        return Token("LETTER", letter, piece.start, piece.end, Name(letter))
+
+    def command(self, piece: _Piece, pieces: deque[_Piece]) -> list[Token]:
+        text, start, end = piece
+        if pieces and pieces[0].text == "*" and text in (r"\operatorname", r"\tag", r"\hspace"):
+            pieces.popleft()
+        if text in words.SIZED:
+            return self.sized(piece, pieces)
+        if text in words.FRACTIONS or text in words.BINOMIALS:
+            kind = "frac" if text in words.FRACTIONS else "binom"
+            parts = self.braced_argument(piece, pieces) + self.braced_argument(piece, pieces)
+            return [Token("COMMAND", kind, start, end), *parts]
+        if text in (r"\sqrt", "√"):
+            return self.root(piece, pieces)
+        if text in words.WITH_IGNORED_ARGUMENT:
+            self.raw_argument(piece, pieces)
+            return []
+        if text in words.WRAPPERS:
+            return self.argument(piece, pieces)
+        if text == r"\substack":
+            rows = self.argument(piece, pieces)
+            return [t._replace(kind="SEPARATOR", text=",") if t.kind == "ROW" else t for t in rows]
+        if text == r"\underset":
+            below = self.braced_argument(piece, pieces)
+            above = self.argument(piece, pieces)
+            is_operator = bool(above) and above[-1].kind == "WORD"
+            return [*above, Token("UNDER", "_", start, end), *below] if is_operator else above
+        if text in words.BRACED_NOTES:
+            tokens = self.argument(piece, pieces)
+            if pieces and pieces[0].text in "^_":
+                self.raw_argument(pieces.popleft(), pieces)
+            return tokens
+        if text in (r"\begin", r"\end"):
+            return self.environment(piece, pieces)
+        if text in words.SWITCHES:
+            rest = deque(pieces)
+            pieces.clear()
+            return self.font(piece._replace(text=words.SWITCHES[text]), rest)
+        if text in _ONE_ARGUMENT:
+            return self.plain_group(self.font(piece, self.raw_argument(piece, pieces)), pieces)
+        if text == "}":
+            raise self.error("this } closes nothing; remove it or add a {.", piece)
+        if text[0] == "\\":
+            hint = "If it is a macro of yours, pass its definition with --preamble."
+            raise self.error(f"gdew does not know the command {text!s}. {hint}", piece)
+        raise self.error(f"gdew cannot read the character {text!r} in a formula.", piece)
+
+    def root(self, piece: _Piece, pieces: deque[_Piece]) -> list[Token]:
+        degree = [Token("NUMBER", "2", piece.start, piece.end)]
+        if pieces and pieces[0].text == "[":
+            degree = self.sequence(self.group(pieces.popleft(), pieces, "]"))
+        if pieces and pieces[0].text == "(":
+            inside = self.sequence(self.group(pieces.popleft(), pieces, ")"))
+            radicand = _braced(inside, piece.start, piece.end)
+        else:
+            radicand = self.braced_argument(piece, pieces)
+        command = Token("COMMAND", "root", piece.start, piece.end)
+        return [command, *_braced(degree, piece.start, piece.end), *radicand]
+
+    def sized(self, piece: _Piece, pieces: deque[_Piece]) -> list[Token]:
+        if not pieces:
+            raise self.error(f"{piece.text} lacks its bracket.", piece)
+        bracket = pieces.popleft()
+        side = words.SIZED[piece.text]
+        if bracket.text == ".":
+            return [Token("OPEN" if side == "l" else "CLOSE", ".", piece.start, bracket.end)]
+        if bracket.text in words.SIZED:
+            raise self.error(f"{piece.text} lacks its bracket.", piece)
+        spelled = {"<": "⟨", ">": "⟩"}.get(bracket.text, bracket.text)
+        tokens = self.read(bracket._replace(text=spelled), pieces)
+        kind = {"l": "OPEN", "r": "CLOSE", "m": "SEPARATOR", "": "BAR"}[side]
+        return [t._replace(kind=kind) if t.kind == "BAR" else t for t in tokens]
+
+    def environment(self, piece: _Piece, pieces: deque[_Piece]) -> list[Token]:
+        name = "".join(part.text for part in self.raw_argument(piece, pieces))
+        if name not in words.MATRICES | words.CASES:
+            raise self.error(f"gdew cannot read the environment {name!r} inside a formula.", piece)
+        if piece.text == r"\end":
+            return [Token("END", name, piece.start, piece.end)]
+        if name == "array":
+            self.raw_argument(piece, pieces)
+        return [Token("BEGIN", name, piece.start, piece.end)]
+
+    def font(self, piece: _Piece, inside: deque[_Piece]) -> list[Token]:
+        command = piece.text
+        if not inside:
+            return []
+        start, end = piece.start, inside[-1].end
+        spelled = "".join(p.text for p in inside if p.text not in words.IGNORED)
+        if command in words.DOUBLE_STRUCK:
+            if spelled not in words.BLACKBOARD:
+                raise self.error(
+                    f"gdew does not know what {command}{{{spelled}}} stands for.", piece
+                )
+            return [Token("WORD", words.BLACKBOARD[spelled], start, end)]
+        if command in words.UPRIGHT | words.TEXT and (word := _word(spelled, command, start, end)):
+            return [word]
+        tokens = self.sequence(inside)
+        if command in words.BOLD:
+            return [token._replace(bold=True) for token in tokens]
+        if command in words.SCRIPT:
+            return [t._replace(name=t.name._replace(script=True)) for t in tokens]
+        return self.accented(tokens, piece) if command in words.ACCENTS else tokens
+
+    def accented(self, tokens: list[Token], accent: _Piece) -> list[Token]:
+        scripted = len(tokens) == 1 or (len(tokens) > 1 and tokens[1].kind in ("CARET", "UNDER"))
+        if not scripted or tokens[0].kind != "LETTER" or tokens[0].name.accent:
+            raise self.error("gdew reads an accent only over a single plain letter.", accent)
+        name = tokens[0].name._replace(accent=words.ACCENTS[accent.text])
+        return [
+            tokens[0]._replace(name=name, start=min(accent.start, tokens[0].start)),
+            *tokens[1:],
+        ]
+
+
+_ONE_ARGUMENT = (
+    words.BOLD | words.UPRIGHT | words.TEXT | words.SCRIPT | words.DOUBLE_STRUCK | {r"\sqrt"}
+) | {command for command in words.ACCENTS if command[0] == "\\"}
+
+
+def _word(spelled: str, command: str, start: int, end: int) -> Token | None:
+    """An operator's name, a name of several letters, or prose; None if it is plain mathematics."""
+    if spelled in words.NAMED_OPERATORS:
+        return Token("WORD", words.NAMED_OPERATORS[spelled], start, end)
+    if spelled in words.CONNECTIVES:
+        return Token("SEPARATOR", words.CONNECTIVES[spelled], start, end)
+    if spelled == "E":
+        return Token("WORD", "E", start, end)
+    if re.fullmatch("[A-Za-z]{2,}[0-9]*", spelled) and command in words.UPRIGHT:
+        return Token("LETTER", spelled, start, end, Name(spelled))
+    if command in words.TEXT and len(spelled) > 1:
+        return Token("TEXT", spelled, start, end)
+    return None
+
+
+def _marked(script: list[Token]) -> list[Token]:
+    """Signs that are labels in a script, not operations: x^*, ℝ_{>0}, X_{i,:}, A^{∘2}."""
+    spelled = "".join(token.text for token in script)
+    if _LABELS.fullmatch(spelled):
+        return [Token("MARK", spelled, script[0].start, script[-1].end)]
+    last = len(script) - 1
+    return [
+        token._replace(kind="MARK")
+        if (token.text in (":", "·", "*") and at in (0, last)) or (token.text == "⊙" and not at)
+        else token
+        for at, token in enumerate(script)
+    ]

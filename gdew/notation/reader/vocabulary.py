@@ -1,0 +1,195 @@
+"""The LaTeX commands and Unicode signs that the reader knows, by the part that they play."""
+
+from gdew.notation.functions import FUNCTIONS
+from gdew.notation.names import GREEK
+
+
+def _aliases(table: dict[str, str]) -> dict[str, str]:
+    return {spelling: meaning for meaning, line in table.items() for spelling in line.split()}
+
+
+LETTERS = {f"\\{name}": name for name in GREEK} | {sign: name for name, sign in GREEK.items()}
+LETTERS |= _aliases(
+    {
+        "epsilon": r"\varepsilon ϵ",
+        "phi": r"\varphi ϕ",
+        "theta": r"\vartheta ϑ",
+        "rho": r"\varrho",
+        "mu": "µ",
+    }
+)
+
+RELATIONS = _aliases(
+    {
+        "=": r"= \equiv ≡",
+        ":=": r":= \coloneqq \triangleq \doteq ≔ ≜",
+        "≠": r"\ne \neq ≠",
+        "<": r"< \lt",
+        "≤": r"\le \leq \leqslant <= ≤ ⩽",
+        ">": r"> \gt",
+        "≥": r"\ge \geq \geqslant >= ≥ ⩾",
+        "≻": r"\succ ≻",
+        "⪰": r"\succeq \succcurlyeq ⪰ ≽",
+        "≺": r"\prec ≺",
+        "⪯": r"\preceq \preccurlyeq ⪯ ≼",
+        "∝": r"\propto ∝",
+        "≈": r"\approx \simeq \cong ≈",
+        "∼": r"\sim ∼",
+        "∈": r"\in ∈",
+        "⊆": r"\subseteq \subset ⊆ ⊂",
+        "←": r"\gets \leftarrow \longleftarrow ←",
+        "→": r"\to \rightarrow \longrightarrow \mapsto →",
+    }
+)
+
+OPERATORS = _aliases(
+    {
+        "·": r"\cdot \cdotp · ⋅",
+        "×": r"\times ×",
+        "*": r"* \ast \star ∗ ⋆",
+        "⊙": r"\odot \circ ⊙ ∘",
+        "/": r"/ \div \oslash ÷ ⊘",
+    }
+)
+SIGNS = _aliases({"+": "+", "-": "- − –"})
+SEPARATORS = _aliases({",": ",", ";": ";", ":": r": \colon", "|": r"\mid ∣", "‖": r"\parallel"})
+OPENERS = _aliases(
+    {
+        "(": "(",
+        "[": r"[ \lbrack",
+        "{": r"\{ \lbrace",
+        "⟨": r"\langle ⟨ 〈",
+        "|": r"\lvert",
+        "‖": r"\lVert",
+        "⌊": r"\lfloor ⌊",
+        "⌈": r"\lceil ⌈",
+    }
+)
+CLOSERS = _aliases(
+    {
+        ")": ")",
+        "]": r"] \rbrack",
+        "}": r"\} \rbrace",
+        "⟩": r"\rangle ⟩ 〉",
+        "|": r"\rvert",
+        "‖": r"\rVert",
+        "⌋": r"\rfloor ⌋",
+        "⌉": r"\rceil ⌉",
+    }
+)
+BARS = _aliases({"|": r"| \vert", "‖": r"\| \Vert || ‖ ∥"})
+PARTNERS = {"(": ")]", "[": "])", "{": "}", "⟨": "⟩", "|": "|", "‖": "‖", "⌊": "⌋", "⌈": "⌉"}
+
+WORDS = _aliases(
+    {
+        "sum": r"\sum ∑",
+        "prod": r"\prod ∏",
+        "int": r"\int ∫",
+        "nabla": r"\nabla ∇",
+        "partial": r"\partial ∂",
+        "infty": r"\infty ∞",
+        "top": r"\top \intercal ⊤ ᵀ ⊺",
+        "dots": r"\dots \ldots \cdots \dotsc \vdots \ddots ... … ⋯",
+        "dagger": r"\dagger †",
+        "prime": r"\prime",
+        "reals": "ℝ",
+        "naturals": "ℕ",
+        "integers": "ℤ",
+        "E": "𝔼",
+        "indicator": "𝟙",
+        "simplex": r"\triangle",
+    }
+)
+NAMED_OPERATORS = {s: name for name, entry in FUNCTIONS.items() for s in entry.spellings}
+NAMED_OPERATORS |= _aliases(
+    {
+        "arg": "arg",
+        "argmin": "argmin",
+        "argmax": "argmax",
+        "min": "min inf minimize minimise",
+        "max": "max sup maximize maximise",
+        "lim": "lim",
+        "det": "det",
+        "logdet": "logdet",
+        "trace": "tr Tr trace Trace",
+        "rank": "rank",
+        "diag": "diag Diag",
+        "KL": "KL",
+        "softmax": "softmax",
+        "sigmoid": "sigmoid expit logistic",
+        "softplus": "softplus",
+        "relu": "relu ReLU",
+        "logsumexp": "logsumexp LSE lse",
+        "Cov": "Cov cov",
+        "Var": "Var var",
+    }
+)
+BLACKBOARD = {
+    "R": "reals",
+    "N": "naturals",
+    "Z": "integers",
+    "S": "symmetric",
+    "E": "E",
+    "1": "indicator",
+    "I": "indicator",
+}
+CONNECTIVES = _aliases({"subject to": "s.t. s.t subjectto suchthat", ",": "and"})
+
+BOLD = {r"\mathbf", r"\boldsymbol", r"\bm", r"\pmb", r"\vec", r"\textbf", r"\mathbfit", r"\bold"}
+UPRIGHT = {r"\mathrm", r"\operatorname", r"\mathsf", r"\mathit", r"\mathtt"}
+TEXT = {r"\text", r"\textrm", r"\textnormal", r"\mbox", r"\textit", r"\textsf", r"\textup"}
+SCRIPT = {r"\mathcal", r"\mathscr"}
+DOUBLE_STRUCK = {r"\mathbb", r"\mathds", r"\mathbbm"}
+SWITCHES = {r"\bf": r"\mathbf", r"\rm": r"\mathrm", r"\cal": r"\mathcal", r"\sf": r"\mathsf"}
+ACCENTS = _aliases(
+    {
+        "hat": "\\hat \\widehat \u0302",
+        "bar": "\\bar \\overline \u0304",
+        "tilde": "\\tilde \\widetilde \u0303",
+        "dot": "\\dot \u0307",
+        "check": "\\check \u030c",
+    }
+)
+FRACTIONS = {r"\frac", r"\tfrac", r"\dfrac", r"\cfrac", r"\nicefrac"}
+BINOMIALS = {r"\binom", r"\tbinom", r"\dbinom"}
+SIZED = {
+    f"\\{size}{side}": side
+    for size in ("big", "Big", "bigg", "Bigg")
+    for side in ("", "l", "r", "m")
+} | {r"\left": "l", r"\right": "r", r"\middle": "m"}
+WRAPPERS = {r"\mathop", r"\mathrel", r"\mathbin", r"\mathord", r"\boxed", r"\smash", r"\ensuremath"}
+WITH_IGNORED_ARGUMENT = {
+    *[
+        r"\label",
+        r"\tag",
+        r"\phantom",
+        r"\hphantom",
+        r"\vphantom",
+        r"\hspace",
+        r"\color",
+        r"\textcolor",
+    ],
+    *[r"\stackrel", r"\overset"],
+}
+BRACED_NOTES = {r"\underbrace", r"\overbrace"}
+IGNORED = {
+    *[
+        r"\,",
+        r"\;",
+        r"\:",
+        r"\!",
+        r"\>",
+        r"~",
+        r"\quad",
+        r"\qquad",
+        r"\enspace",
+        r"\thinspace",
+        r"\displaystyle",
+        r"\textstyle",
+    ],
+    *[r"\scriptstyle", r"\limits", r"\nolimits", r"\nonumber", r"\notag"],
+    "\\ ",
+    "\\\n",
+}
+MATRICES = {"matrix", "pmatrix", "bmatrix", "smallmatrix", "array"}
+CASES = {"cases", "dcases"}
