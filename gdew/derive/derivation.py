@@ -1,0 +1,80 @@
+"""A derivation as data. Printing it, checking it and generating code are separate readers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gdew.errors import GdewError
+from gdew.notation.expression import Expr, Relation, Symbol
+from gdew.notation.scope import Scope
+from gdew.rules.rule import Rule, Update
+
+Prose = tuple[str | Expr, ...]
+"""Plain text with mathematics in it."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of the board: a statement that can be checked by itself."""
+
+    statement: Relation
+    reason: Prose
+    conditions: tuple[Relation, ...] = ()
+    """What the step needs. Those that the declarations do not imply narrow the result."""
+    given: tuple[tuple[Symbol, Expr], ...] = ()
+    """The statement holds where these unknowns, such as a minimiser and its multiplier, take
+    these values, each of which may use the earlier ones. In all other symbols it is an identity."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Derivation:
+    """The steps from a problem to its result."""
+
+    title: str
+    problem: Expr
+    steps: tuple[Step, ...]
+    """Empty if the formula is stated, and there was nothing to derive."""
+    result: Expr
+    scope: Scope
+    """Declares every symbol of the steps, and holds `assumptions` among its facts."""
+    assumptions: tuple[Relation, ...] = ()
+    """What the result needs beyond the declarations."""
+    subject: Expr | None = None
+    """What the result is the value of, such as x_{t+1}."""
+    name: str = ""
+    """The generated function that computes the result, if it has one of its own."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loss:
+    """A function of one parameter, joined to a gradient rule to generate `fit`."""
+
+    parameter: Symbol
+    value: Expr
+    gradient: Derivation
+
+
+@dataclass(frozen=True, kw_only=True)
+class Derived:
+    """A rule or formula with everything worked out."""
+
+    rule: Rule
+    derivations: tuple[Derivation, ...]
+    update: Update | None = None
+    """The rule's update in closed, incremental form."""
+    scope: Scope
+    """The rule's scope, with the definitions of `update` in place of the stated ones."""
+    loss: Loss | None = None
+
+    @property
+    def functions(self) -> tuple[Derivation, ...]:
+        """The derivations that become functions of the generated module."""
+        return tuple(derivation for derivation in self.derivations if derivation.name)
+
+
+class CannotDerive(GdewError):
+    """A problem with no answer, or none that gdew can find, with the steps reached."""
+
+    def __init__(self, reason: str, steps: tuple[Step, ...] = ()) -> None:
+        super().__init__(reason)
+        self.steps = steps

@@ -1,0 +1,1 @@
+"""Rule files, and the catalogue of those that ship with gdew."""

@@ -1,0 +1,165 @@
+"""Reading what the user names: a catalogue rule, a rule file or a formula."""
+
+import keyword
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gdew.errors import GdewError, NotationError
+from gdew.files import read_text
+from gdew.notation.expression import Expr, Relation
+from gdew.notation.reader import Reader, infer, read
+from gdew.notation.reader.parser import parse
+from gdew.notation.reader.syntax import factors_in
+from gdew.notation.scope import Scope
+from gdew.rules import catalogue
+from gdew.rules.rule import Claim, Problem, Rule, Update
+from gdew.rules.table import Table, suggestion
+from gdew.rules.update import assemble_update
+
+FORMAT = 1
+
+Expand = Callable[[str], str]
+
+_KEYS = (
+    *("format", "title", "topic", "order", "summary", "text", "remarks", "let", "same_as"),
+    *("update", "hyperparameters", "problem", "claim", "figure"),
+)
+_UPDATE_KEYS = ("start", "stream", "initial", "equations", "iterate")
+
+
+def macro_expander(preamble: Path | str | None) -> Expand:
+    if preamble is None:
+        return str
+    from gdew.notation.macros import read_preamble
+
+    return read_preamble(Path(preamble)).expand
+
+
+def load(what: Path | str, *, let: Iterable[str] = (), preamble: Path | str | None = None) -> Rule:
+    """The rule that `what` names. A formula becomes a rule with the one problem `evaluate`."""
+    expand = macro_expander(preamble)
+    let = tuple(map(expand, [let] if isinstance(let, str) else let))
+    if isinstance(what, str) and (shipped := catalogue.path_of(what)):
+        return _read_file(shipped, let, str)
+    if isinstance(what, Path) or what.lower().endswith(".toml"):
+        return _read_file(Path(what), let, expand)
+    if re.fullmatch(r"[A-Za-z]{2}[A-Za-z0-9_-]*", what) and not any(
+        what[0] in each for each in let
+    ):
+        hint = suggestion(what.lower().replace("_", "-"), catalogue.names())
+        raise GdewError(f"there is no rule {what!r}.{hint} `gdew list` shows them all.")
+    formula, scope = read(expand(_without_delimiters(what)), map(_without_delimiters, let))
+    problem = Problem(name="evaluate", formula=formula, scope=scope)
+    return Rule(name="formula", scope=scope, problems=(problem,))
+
+
+def _without_delimiters(formula: str) -> str:
+    """A formula as it was copied from a document, less the $…$ or \\[…\\] round it."""
+    return re.sub(r"\A\s*(?:\$+|\\[\[(])(.*?)(?:\$+|\\[\])])\s*\Z", r"\1", formula, flags=re.DOTALL)
+
+
+def _read_file(path: Path, let: tuple[str, ...], expand: Expand, *, linked: bool = False) -> Rule:
+    try:
+        table = Table(tomllib.loads(read_text(path)), str(path), _KEYS)
+    except tomllib.TOMLDecodeError as error:
+        hint = "Formulas go in 'single quotes', where a backslash is just a backslash."
+        raise GdewError(f"{path}: this is not valid TOML: {error}. {hint}") from None
+    if table.values.get("format", FORMAT) != FORMAT:
+        raise table.error(f"this gdew reads format {FORMAT}; upgrade it to read this file.")
+    if "update" not in table.values and "problem" not in table.values:
+        raise table.error("a rule needs an [update] or a [[problem]].")
+    declared = (*map(expand, table.formulas("let")), *let)
+    with _located(table):
+        if "update" in table.values:
+            update, scope = _update(table, declared, expand)
+        else:
+            update, scope = None, infer(lambda reader: reader.declare(*declared))[1]
+    problems = table.tables("problem", ("name", "title", "text", "let", "formula"))
+    names = [each.text("name") for each in problems]
+    if len(set(names)) < len(names):
+        raise table.error("two problems have the same name.")
+    claims = table.tables("claim", ("title", "text", "let", "statement"))
+    return Rule(
+        name=path.stem,
+        scope=scope,
+        title=table.text("title", path.stem),
+        topic=table.text("topic", ""),
+        summary=table.text("summary", ""),
+        text=table.text("text", ""),
+        remarks=table.texts("remarks"),
+        update=update,
+        problems=tuple(_problem(each, scope, expand) for each in problems),
+        claims=tuple(_claim(each, scope, expand) for each in claims),
+        same_as=None if linked else _twin(table, path, expand),
+        figures=tuple(figure.values for figure in table.tables("figure")),
+    )
+
+
+@contextmanager
+def _located(table: Table) -> Iterator[None]:
+    try:
+        yield
+    except NotationError as error:
+        raise type(error)(f"{table.where}: {error.reason}", error.place) from None
+
+
+def _update(table: Table, declared: tuple[str, ...], expand: Expand) -> tuple[Update, Scope]:
+    update = table.table("update", _UPDATE_KEYS)
+    streams = [expand(stream) for stream in update.formulas("stream", required=True)]
+    equations = (*update.formulas("initial"), *update.formulas("equations", required=True))
+    stream = parse(streams[0]).only
+    script = stream and (stream.sub or stream.sup)
+    letters = [f.name.latex for f in factors_in(script) if f.kind == "LETTER"] if script else []
+
+    def action(reader: Reader) -> tuple[Expr, list[Expr], Expr]:
+        reader.declare(*(rf"{letter} \in \mathbb{{N}}" for letter in letters), *declared)
+        facts = reader.scope.facts
+        for equation in equations:
+            reader.declare(expand(equation))
+            if reader.scope.facts != facts:
+                raise NotationError(f"{equation} defines nothing; write it as x_{{t+1}} = ….")
+        start, iterate = (
+            reader.expression(expand(update.formula(key))) for key in ("start", "iterate")
+        )
+        return start, [reader.expression(stream) for stream in streams], iterate
+
+    parts, scope = infer(action)
+    return assemble_update(update, table.table("hyperparameters"), scope, *parts), scope
+
+
+def _problem(table: Table, scope: Scope, expand: Expand) -> Problem:
+    name = table.text("name")
+    reserved = keyword.iskeyword(name) or name in ("init", "step", "run", "fit", "np")
+    if reserved or not re.fullmatch("[a-z][a-z0-9_]*", name):
+        raise table.error(f"{name!r} cannot name its function; use lower-case words and _.")
+    with _located(table):
+        formula, own = read(
+            expand(table.formula("formula")), map(expand, table.formulas("let")), scope
+        )
+    title = table.text("title", name.replace("_", " ").capitalize())
+    return Problem(name=name, formula=formula, scope=own, title=title, text=table.text("text", ""))
+
+
+def _claim(table: Table, scope: Scope, expand: Expand) -> Claim:
+    def action(reader: Reader) -> Relation:
+        reader.declare(*map(expand, table.formulas("let")))
+        return reader.statement(expand(table.formula("statement")))
+
+    with _located(table):
+        statement, own = infer(action, scope)
+    return Claim(
+        title=table.text("title"), statement=statement, scope=own, text=table.text("text", "")
+    )
+
+
+def _twin(table: Table, path: Path, expand: Expand) -> Rule | None:
+    name = table.text("same_as", "")
+    if not name:
+        return None
+    shipped = catalogue.path_of(name)
+    if not shipped and not name.endswith(".toml"):
+        raise table.error(f"same_as names no rule.{suggestion(name, catalogue.names())}")
+    return _read_file(shipped or path.parent / name, (), str if shipped else expand, linked=True)

@@ -1,0 +1,86 @@
+"""A rule as its file states it: problems and claims, with nothing derived yet."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from gdew.notation.expression import Expr, Member, Relation, Symbol
+from gdew.notation.scope import Definition, Scope
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hyperparameter:
+    symbol: Symbol
+    typical: float | None = None
+    """A value for figures and probes. Generated code has no defaults."""
+    aliases: tuple[str, ...] = ()
+    """What libraries call it: `lr`, `b1`, or `betas[0]` for a place in a tuple."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Update:
+    """A system of recurrences in the round t = 1, 2, …, whose first index is the round.
+
+    A family with a second index is a family of states: μ_{1,j} = … starts one for each j in its
+    declared range, and μ_{s,s} = … adds one in every round.
+    """
+
+    round: Symbol
+    start: Symbol | Member
+    """What `run` takes first: the first iterate, a prior or a centre."""
+    streams: tuple[Symbol, ...]
+    """Families with one member a round. `run` takes the first as `stream`, the rest by keyword."""
+    hyperparameters: tuple[Hyperparameter, ...]
+    initial: tuple[Definition, ...]
+    """The state before round 1, apart from `start`."""
+    equations: tuple[Definition, ...]
+    """One round, in the order of computation. Each reads only what is known by then."""
+    iterate: Member
+    """What round t returns, such as x_{t+1}."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """A formula to derive, which becomes the function `name` of the generated module."""
+
+    name: str
+    formula: Expr
+    scope: Scope
+    title: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """A statement that holds for all inputs and rounds that `scope` allows.
+
+    An equation whose left side is the target of one of the update's equations is another way to
+    compute that state, and so an admitted formulation of the rule.
+    """
+
+    title: str
+    statement: Relation
+    scope: Scope
+    text: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """A rule file, or a lone formula, which is a rule with one problem called `evaluate`."""
+
+    name: str
+    scope: Scope
+    """The declarations, with the update's equations as they are stated."""
+    title: str = ""
+    topic: str = ""
+    summary: str = ""
+    text: str = ""
+    remarks: tuple[str, ...] = ()
+    update: Update | None = None
+    problems: tuple[Problem, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    same_as: Rule | None = None
+    """A rule whose iterates this one claims to reproduce."""
+    figures: tuple[Mapping[str, Any], ...] = field(default=())

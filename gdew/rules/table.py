@@ -1,0 +1,81 @@
+"""A TOML table whose keys are checked as they are read."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from typing import Any
+
+from gdew.errors import GdewError
+
+_CONTROLS = {"\b": "b", "\t": "t", "\n": "n", "\f": "f", "\r": "r"}
+
+
+def suggestion(word: str, known: Collection[str]) -> str:
+    close = get_close_matches(word, known, n=1)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+class Table:
+    def __init__(self, values: object, where: str, keys: Collection[str] | None = None) -> None:
+        if not isinstance(values, dict):
+            raise GdewError(f"{where} must be a table.")
+        self.values: dict[str, Any] = values
+        self.where = where
+        for key in values:
+            if keys is not None and key not in keys:
+                hint = suggestion(key, keys) or f" The keys are {', '.join(keys)}."
+                raise self.error(f"there is no key {key!r}.{hint}")
+
+    def error(self, reason: str) -> GdewError:
+        return GdewError(f"{self.where}: {reason}")
+
+    def text(self, key: str, default: str | None = None) -> str:
+        value = self.values.get(key, default)
+        if not isinstance(value, str):
+            raise self.error(f"{key} {'is missing' if value is None else 'must be a string'}.")
+        return value.strip()
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        """A list of strings, or one alone."""
+        value = self.values.get(key, [])
+        items = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, str) for item in items):
+            raise self.error(f"{key} must be a list of strings.")
+        return tuple(items)
+
+    def formulas(self, key: str, *, required: bool = False) -> tuple[str, ...]:
+        formulas = self.texts(key)
+        if required and not formulas:
+            raise self.error(f"{key} is missing.")
+        for formula in formulas:
+            for at, character in enumerate(formula[:-1]):
+                glued = formula[at + 1].isalpha() and character in _CONTROLS
+                if glued and (character != "\n" or formula[at + 1 :].startswith(("abla", "u "))):
+                    command = f"\\{_CONTROLS[character]}{formula[at + 1 :].split()[0]}"
+                    raise self.error(
+                        f"in {key}, TOML took the start of {command} for an escape. "
+                        "Put formulas in 'single quotes'."
+                    )
+        return formulas
+
+    def formula(self, key: str) -> str:
+        formulas = self.formulas(key, required=True)
+        if len(formulas) > 1:
+            raise self.error(f"{key} must be one formula.")
+        return formulas[0]
+
+    def number(self, key: str) -> float | None:
+        value = self.values.get(key)
+        if value is not None and (isinstance(value, bool) or not isinstance(value, int | float)):
+            raise self.error(f"{key} must be a number.")
+        return None if value is None else float(value)
+
+    def table(self, key: str, keys: Collection[str] | None = None) -> Table:
+        return Table(self.values.get(key, {}), f"{self.where}: [{key}]", keys)
+
+    def tables(self, key: str, keys: Collection[str] | None = None) -> list[Table]:
+        values = self.values.get(key, [])
+        if not isinstance(values, list):
+            raise self.error(f"write each {key} under its own [[{key}]].")
+        return [Table(each, f"{self.where}: {key} {n}", keys) for n, each in enumerate(values, 1)]
