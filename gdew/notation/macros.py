@@ -1,0 +1,301 @@
+"""An author's LaTeX macros: their definitions are collected, and their uses written out."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from gdew.errors import GdewError
+from gdew.files import read_text
+
+MAX_EXPANSION = 100_000
+"""How many tokens one use of a macro may produce, those of the macros inside it included."""
+MAX_FILES = 2_000
+
+_VERBATIM = r"(?:[vV]erbatim|lstlisting|minted|comment|tikzpicture|filecontents)\*?"
+_TOKEN = re.compile(
+    rf"\\begin\{{({_VERBATIM})\}}.*?(?:\\end\{{\1\}}|\Z)|\\verb\*?([^a-zA-Z\s])[^\n]*?\2"
+    r"|\\(?:url|href)\{[^{}\n]*\}|%[^\n]*\n?[ \t]*|\\[a-zA-Z@]+|\\.|#[1-9]|\s+|.",
+    re.DOTALL,
+)
+_DIRECTIVE = re.compile(r"%+\s*gdew:")
+_COMMANDS = {r"\newcommand", r"\renewcommand", r"\providecommand", r"\DeclareRobustCommand"}
+_DOCUMENT_COMMANDS = {rf"\{verb}DocumentCommand" for verb in ("New", "Renew", "Declare")}
+_INPUTS = {r"\input", r"\include", r"\subfile", r"\import", r"\subimport"}
+_PACKAGES = {r"\usepackage", r"\RequirePackage"}
+
+
+class Origin(NamedTuple):
+    file: Path
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Token(NamedTuple):
+    text: str
+    origin: Origin
+    expanded: bool = False
+
+
+class _Parameter(NamedTuple):
+    default: str | None = None
+    """Set if the argument is optional."""
+    until: str = ""
+    r"""What ends the argument, as in \def\pair(#1,#2){…}."""
+
+
+class _Macro(NamedTuple):
+    body: tuple[str, ...]
+    parameters: tuple[_Parameter, ...] = ()
+    prefix: str = ""
+    """What may follow the name and is dropped."""
+    final: bool = False
+    r"""Whether the body is a built-in command that \let has kept under another name."""
+
+
+def tokenize(text: str, origin: Origin) -> Iterator[Token]:
+    """TeX's tokens, less verbatim text and every comment but those addressed to gdew."""
+    for match in _TOKEN.finditer(text):
+        piece = match[0]
+        if _DIRECTIVE.match(piece) or not (
+            piece[0] == "%" or match.lastindex or "{" in piece[1:-1]
+        ):
+            yield Token(piece, origin)
+        if "\n" in piece:
+            origin = Origin(origin.file, origin.line + piece.count("\n"))
+
+
+def spelled(pieces: Iterable[str]) -> str:
+    """The tokens as text, with a space wherever a command would run into a letter."""
+    text, after_command = [], False
+    for piece in pieces:
+        text.append(f" {piece}" if after_command and piece[0].isalpha() else piece)
+        after_command = piece[0] == "\\" and piece[-1].isalpha()
+    return "".join(text)
+
+
+def _pieces(text: str) -> tuple[str, ...]:
+    return tuple(token.text for token in tokenize(text, Origin(Path(), 1)))
+
+
+class Stream(deque[Token]):
+    """Tokens still to be read, with TeX's ways of taking an argument."""
+
+    def accept(self, text: str) -> bool:
+        """Drop the next visible token if it is `text`."""
+        at = next((at for at, token in enumerate(self) if not token.text.isspace()), None)
+        if at is None or self[at].text != text:
+            return False
+        for _ in range(at + 1):
+            self.popleft()
+        return True
+
+    def until(self, closer: str) -> list[Token]:
+        taken: list[Token] = []
+        depth = 0
+        while self and (depth or self[0].text != closer):
+            depth += (self[0].text == "{") - (self[0].text == "}")
+            taken.append(self.popleft())
+        self.accept(closer)
+        return taken
+
+    def argument(self) -> list[Token]:
+        while self and self[0].text.isspace():
+            self.popleft()
+        if self.accept("{"):
+            return self.until("}")
+        return [self.popleft()] if self and self[0].text != "}" else []
+
+    def word(self) -> str:
+        return spelled(token.text for token in self.argument()).strip()
+
+    def option(self) -> str | None:
+        return spelled(token.text for token in self.until("]")) if self.accept("[") else None
+
+
+def _fail(origin: Origin, problem: str) -> None:
+    raise GdewError(f"{origin}: {problem}")
+
+
+class Macros:
+    """The definitions met so far. `report` hears of what had to be left out."""
+
+    def __init__(self, report: Callable[[Origin, str], None] = _fail) -> None:
+        self.report = report
+        self._macros: dict[str, _Macro] = {}
+        self._open: list[Path] = []
+        self._packages: set[Path] = set()
+        self._files = 0
+
+    def expand(self, formula: str) -> str:
+        tokens = self.expanded(tokenize(formula, Origin(Path("formula"), 1)))
+        return spelled(token.text for token in tokens)
+
+    def read(self, path: Path) -> Iterator[Token]:
+        """The file's tokens, with macros written out and the files that it inputs in place."""
+        if path.resolve() in (each.resolve() for each in self._open):
+            cycle = " → ".join(map(str, (*self._open, path)))
+            raise GdewError(rf"these files \input each other without end: {cycle}.")
+        self._files += 1
+        if self._files > MAX_FILES:
+            raise GdewError(f"{self._open[0]} inputs files over {MAX_FILES:,} times; split it.")
+        self._open.append(path)
+        try:
+            yield from self.expanded(tokenize(read_text(path), Origin(path, 1)))
+        finally:
+            self._open.pop()
+
+    def expanded(self, tokens: Iterable[Token]) -> Iterator[Token]:
+        stream = Stream(tokens)
+        produced = 0
+        while stream:
+            token = stream.popleft()
+            produced *= token.expanded
+            if token.text[0] != "\\":
+                yield token
+            elif (macro := self._macro(token, stream)) is None:
+                yield from self._primitive(token, stream)
+            elif macro.final:
+                yield token._replace(text=macro.body[0])
+            elif produced > MAX_EXPANSION:
+                while stream and stream[0].expanded:
+                    stream.popleft()
+                self._macros.pop(token.text, None)
+                self.report(token.origin, f"the macro {token.text} expands without end.")
+                yield token
+            else:
+                body = _applied(macro, token, stream)
+                produced += len(body) + 1
+                stream.extendleft(reversed(body))
+
+    def _macro(self, token: Token, stream: Stream) -> _Macro | None:
+        if token.text not in (r"\begin", r"\end"):
+            return self._macros.get(token.text)
+        inside = stream.argument()
+        macro = self._macros.get(f"{token.text}{{{''.join(part.text for part in inside)}}}")
+        if macro is None:
+            braced = [token._replace(text="{"), *inside, token._replace(text="}")]
+            stream.extendleft(reversed(braced))
+        return macro
+
+    def _primitive(self, token: Token, stream: Stream) -> Iterator[Token]:
+        if token.text in _INPUTS | _PACKAGES:
+            yield from self._included(token, stream)
+        elif token.text == r"\iffalse":
+            _skip_conditional(stream)
+        elif token.text == r"\endinput":
+            stream.clear()
+        elif token.text == r"\let":
+            name, _, other = stream.word(), stream.accept("="), stream.word()
+            self._macros[name] = self._macros.get(other, _Macro((other or " ",), final=True))
+            if other in (r"\relax", r"\undefined"):
+                del self._macros[name]
+        elif (defined := _defined(token.text, stream)) is not None:
+            keeps = token.text == r"\providecommand"
+            self._macros |= {n: m for n, m in defined.items() if not (keeps and n in self._macros)}
+        elif token.text != r"\xspace":
+            yield token
+
+    def _included(self, token: Token, stream: Stream) -> Iterator[Token]:
+        stream.option()
+        folder = stream.word() if token.text.endswith("import") else ""
+        names = self.expand(_file_name(stream))
+        roots = [token.origin.file.parent, *(path.parent for path in self._open), Path()]
+        if token.text in _PACKAGES:
+            for name in names.split(","):
+                path = _found(f"{name.strip()}.sty", roots)
+                if path and path.resolve() not in self._packages:
+                    self._packages.add(path.resolve())
+                    deque(self.read(path), maxlen=0)
+        elif path := _found(str(Path(folder, names)), roots[1:2] + roots):
+            yield from self.read(path)
+        else:
+            self.report(token.origin, f"there is no file {names} to {token.text}.")
+
+
+def _file_name(stream: Stream) -> str:
+    if stream.accept("{"):
+        return spelled(token.text for token in stream.until("}")).strip()
+    name = stream.word()
+    while stream and re.fullmatch(r"[\w./-]", stream[0].text):
+        name += stream.popleft().text
+    return name
+
+
+def _found(name: str, roots: Iterable[Path]) -> Path | None:
+    if len(name) > 200 or "\0" in name:
+        return None
+    paths = (root / f"{name}{ending}" for root in roots for ending in (".tex", ""))
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _skip_conditional(stream: Stream) -> None:
+    depth = 1
+    while stream and depth:
+        text = stream.popleft().text
+        opens = text.startswith(r"\if") and text not in (r"\iff", r"\ifthenelse")
+        depth += opens - (text == r"\fi" or (text == r"\else" and depth == 1))
+
+
+def _applied(macro: _Macro, call: Token, stream: Stream) -> list[Token]:
+    for piece in _pieces(macro.prefix):
+        stream.accept(piece)
+    arguments: dict[str, list[Token]] = {}
+    for number, (default, until) in enumerate(macro.parameters, start=1):
+        if default is None:
+            taken = stream.until(until) if until else stream.argument()
+        elif stream.accept("["):
+            taken = stream.until("]")
+        else:
+            taken = [call._replace(text=piece) for piece in _pieces(default)]
+        arguments[f"#{number}"] = taken
+    return [
+        Token(token.text, token.origin, True)
+        for piece in macro.body
+        for token in arguments.get(piece, [call._replace(text=piece)])
+    ]
+
+
+def _defined(command: str, stream: Stream) -> dict[str, _Macro] | None:
+    """What this command defines; None if it is no definition."""
+
+    def body() -> tuple[str, ...]:
+        return tuple(token.text for token in stream.argument())
+
+    if command in (r"\def", r"\gdef", r"\edef"):
+        name, pattern = stream.word(), spelled(token.text for token in stream.until("{"))
+        prefix, *ends = re.split("#[1-9]", pattern)
+        ended = tuple(_Parameter(until="".join(_pieces(end.strip())[:1])) for end in ends)
+        return {name: _Macro(tuple(t.text for t in stream.until("}")), ended, prefix.strip())}
+    if command in _COMMANDS or command in (r"\newenvironment", r"\renewenvironment"):
+        stream.accept("*")
+        name, count, default = stream.word(), (stream.option() or "").strip(), stream.option()
+        length = int(count) if re.fullmatch("[0-9]", count) else 0
+        parameters = tuple(_Parameter(None if at else default) for at in range(length))
+        opening = _Macro(body(), parameters)
+        if command in _COMMANDS:
+            return {name: opening}
+        return {rf"\begin{{{name}}}": opening, rf"\end{{{name}}}": _Macro(body())}
+    if command in _DOCUMENT_COMMANDS:
+        name, kinds = stream.word(), re.findall(r"([a-zA-Z])(?:\{([^{}]*)\})?", stream.word())
+        parameters = tuple(_Parameter(None if kind == "m" else usual) for kind, usual in kinds)
+        return {name: _Macro(body(), parameters)}
+    if command == r"\DeclareMathOperator":
+        stream.accept("*")
+        name = stream.word()
+        return {name: _Macro((r"\operatorname", "{", *body(), "}"))}
+    if command == r"\DeclarePairedDelimiter":
+        name = stream.word()
+        fenced = (r"\left", *body(), "#2", r"\right", *body())
+        return {name: _Macro(fenced, (_Parameter(""), _Parameter()), "*")}
+    return None
+
+
+def read_preamble(path: Path) -> Macros:
+    """The macros that a LaTeX file defines, with those of its inputs and local packages."""
+    macros = Macros()
+    deque(macros.read(path), maxlen=0)
+    return macros
