@@ -16,7 +16,7 @@ MAX_FILES = 2_000
 _VERBATIM = r"(?:[vV]erbatim|lstlisting|minted|comment|tikzpicture|filecontents)\*?"
 _TOKEN = re.compile(
     rf"\\begin\{{({_VERBATIM})\}}.*?(?:\\end\{{\1\}}|\Z)|\\verb\*?([^a-zA-Z\s])[^\n]*?\2"
-    r"|\\(?:url|href)\{[^{}\n]*\}|%[^\n]*\n?[ \t]*|\\[a-zA-Z@]+|\\.|#[1-9]|\s+|.",
+    r"|\\(?:url|href)\{[^{}\n]*\}|%[^\r\n]*(?:\n(?![ \t]*\n)[ \t]*)?|\\[a-zA-Z@]+|\\.|#[1-9]|\s+|.",
     re.DOTALL,
 )
 _DIRECTIVE = re.compile(r"%+\s*gdew:")
@@ -29,6 +29,8 @@ _PACKAGES = {r"\usepackage", r"\RequirePackage"}
 class Origin(NamedTuple):
     file: Path
     line: int
+    cell: int = 0
+    """In a notebook, the cell's number from 1."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
@@ -65,7 +67,7 @@ def tokenize(text: str, origin: Origin) -> Iterator[Token]:
         ):
             yield Token(piece, origin)
         if "\n" in piece:
-            origin = Origin(origin.file, origin.line + piece.count("\n"))
+            origin = origin._replace(line=origin.line + piece.count("\n"))
 
 
 def spelled(pieces: Iterable[str]) -> str:

@@ -37,12 +37,7 @@ class Reader(TermReader):
     def expression(self, formula: str) -> Expr:
         """A formula with a value, or a single relation."""
         items = self._parsed(formula)
-        if "subject to" in items.separators[:1]:
-            self.constraints, items = items.chains[1:], Items(items.chains[:1])
-        value = self._relation(items) if items.chains[0].signs else self.value(items)
-        if self.constraints:
-            raise self.error("these constraints belong to no min or argmin.", self.constraints[0])
-        return value
+        return self._relation(items) if items.chains[0].signs else self.value(items)
 
     def statement(self, formula: str) -> Relation:
         return self._relation(self._parsed(formula))

@@ -22,10 +22,13 @@ from gdew.notation.expression import (
 )
 from gdew.notation.reader import arithmetic
 from gdew.notation.reader.context import Context
+from gdew.notation.reader.patterns import is_dots, read_column
 from gdew.notation.reader.scripts import is_transpose, with_scripts
 from gdew.notation.reader.sets import read_size
+from gdew.notation.reader.symbols import plain_symbol
 from gdew.notation.reader.syntax import Chain, Environment, Factor, Fence, Items, Side
 from gdew.notation.reader.vocabulary import CASES
+from gdew.notation.traversal import substitute
 
 _OTHERWISE = ("otherwise", "else", "o.w.", "o/w")
 
@@ -34,7 +37,7 @@ def read_fence(context: Context, factor: Factor, fence: Fence) -> Expr:
     items, opener = fence.items, fence.opener
     if opener == "‖":
         return _norm(context, factor, context.value(items))
-    if factor.sub and factor.sub.chains[0].signs == ("=",) and factor.sup:
+    if factor.sub and factor.sub.chains[0].signs == ("=",) and factor.sup and opener != ".":
         return _comprehension(context, factor, items, factor.sub.chains[0], factor.sup)
     inner = items.only.base if items.only else None
     if fence.closer == "." and opener == "{" and isinstance(inner, Environment):
@@ -48,11 +51,27 @@ def read_fence(context: Context, factor: Factor, fence: Fence) -> Expr:
         value = _tuple(context, factor, items)
     elif opener == "" and items.side and len(items.side.terms) > 1:
         raise context.error("braces do not show, so put brackets round this sum.", factor)
+    elif (opener, fence.closer) == (".", "|") and items.side:
+        return evaluated_at(context, items.side, factor)
     elif "." in (opener, fence.closer):
         raise context.error("gdew cannot read a bracket that lacks its partner.", factor)
     else:
         value = _enclosed(context, factor, opener, context.value(items))
     return with_scripts(context, value, factor)
+
+
+def evaluated_at(context: Context, body: Side, bar: Factor) -> Expr:
+    """f(x)|_{x=a}."""
+    chain = bar.sub.chains[0] if bar.sub and not bar.sub.separators and not bar.sup else None
+    if chain is None or chain.signs != ("=",) or chain.sides[0].only is None:
+        raise context.error("write the point of evaluation as |_{x=a}.", bar)
+    variable, point = plain_symbol(context, chain.sides[0].only), context.side(chain.sides[1])
+    if build.is_zero(point):
+        point = build.zeros(variable.shape)
+    if not context.unify_shapes(variable.shape, point.shape):
+        raise context.clash(f"{context.describe(variable)}, but {context.describe(point)}.", chain)
+    with context.binding(variable):
+        return substitute(context.side(body), {variable: point})
 
 
 def _enclosed(context: Context, factor: Factor, opener: str, value: Expr) -> Expr:
@@ -104,6 +123,10 @@ def _matrix_norm(context: Context, factor: Factor, matrix: Expr, label: str) -> 
             return ArrayFunction("spectral", matrix)
         return Norm(matrix)
     sub = factor.sub
+    if sub is None and context.lenient:
+        context.strain += 1.0
+        is_spectral = context.either(factor, {"spectral": 0.0, "entries": 0.2}) == "spectral"
+        return ArrayFunction("spectral", matrix) if is_spectral else Norm(matrix)
     if sub and len(sub.chains) == 2 and len(orders := set(context.values(sub))) == 1:
         return Norm(matrix, orders.pop())
     hint = "write _F (Frobenius), _2 (spectral) or _{1,1} (sum of the entries' sizes)"
@@ -132,8 +155,7 @@ def _digits(letter: Factor) -> str:
 
 def _tuple(context: Context, factor: Factor, items: Items) -> Expr:
     """(a, b, c): a column, unless it is there to be transposed into one."""
-    entries = tuple(context.scalar(Items((chain,)), "an entry") for chain in items.chains)
-    column = Table(entries, (build.number(len(entries)),))
+    column = read_column(context, [context.lone_side(Items((c,))) for c in items.chains], factor)
     transposed = factor.primes or (factor.sup and factor.sup.only and is_transpose(factor.sup.only))
     return build.transpose(column) if transposed else column
 
@@ -144,6 +166,10 @@ def read_environment(context: Context, factor: Factor, environment: Environment)
         return _cases(context, factor, environment)
     if not rows or any(len(row) != len(rows[0]) for row in rows):
         raise context.error("the rows of this matrix differ in length.", factor)
+    cells = [context.lone_side(cell) for row in rows for cell in row]
+    if any(map(is_dots, cells)) and 1 in (len(rows), len(rows[0])):
+        column = read_column(context, cells, factor)
+        return build.transpose(column) if len(rows) == 1 else column
     for cell in (cell for row in rows for cell in row):
         if context.value(cell).shape:
             raise context.error("gdew does not read block matrices.", cell)

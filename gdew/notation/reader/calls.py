@@ -20,7 +20,7 @@ from gdew.notation.names import GREEK, Name
 from gdew.notation.reader.arithmetic import COORDINATEWISE
 from gdew.notation.reader.context import Context, Cursor
 from gdew.notation.reader.indices import member, read_index
-from gdew.notation.reader.scripts import with_scripts
+from gdew.notation.reader.scripts import is_transpose, with_scripts
 from gdew.notation.reader.symbols import Spelling, new_family, spell
 from gdew.notation.reader.syntax import Factor, Items, Syntax
 from gdew.notation.scope import match_indices, substitute_indices
@@ -123,7 +123,9 @@ def read_call(context: Context, cursor: Cursor) -> Expr:
     head, arguments, letter, brackets = read_application(context, cursor)
     value = called(context, head, arguments, brackets, order=letter.primes)
     if letter.sup:
-        if not (letter.sup.only and letter.sup.only.kind == "NUMBER"):
+        if not (
+            letter.sup.only and (letter.sup.only.kind == "NUMBER" or is_transpose(letter.sup.only))
+        ):
             raise context.error(
                 "gdew cannot tell what this superscript does to a function.", letter
             )

@@ -64,8 +64,8 @@ class Context(ABC):
         self.bound: dict[Name, Symbol] = {}
         self.ranges: dict[Expr, Expr] = {}
         """What each bound index runs over."""
-        self.constraints: tuple[Chain, ...] = ()
-        """Those after "subject to", waiting for their optimisation problem."""
+        self.lenient = False
+        """Whether to guess at notation with several meanings, because all are going to be tried."""
         self.guesses: dict[Hashable, tuple[Hashable, Mapping[Any, float]]] = {}
         self.strain = 0.0
         """How far this reading departs from the way mathematics is usually written."""
@@ -87,10 +87,13 @@ class Context(ABC):
     @abstractmethod
     def relations(self, chain: Chain) -> list[Relation]: ...
 
-    def value(self, items: Items) -> Expr:
+    def lone_side(self, items: Items) -> Side:
         if items.side is None:
             raise self.error("gdew expected one expression here, not a list or a relation.", items)
-        return self.side(items.side)
+        return items.side
+
+    def value(self, items: Items) -> Expr:
+        return self.side(self.lone_side(items))
 
     def values(self, items: Items) -> list[Expr]:
         return [self.value(Items((chain,))) for chain in items.chains]

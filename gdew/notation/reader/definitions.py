@@ -25,7 +25,7 @@ from gdew.notation.reader import arithmetic
 from gdew.notation.reader.calls import MAX_NODES, function_spelling
 from gdew.notation.reader.context import Context
 from gdew.notation.reader.indices import read_index
-from gdew.notation.reader.standard import normal_density
+from gdew.notation.reader.probability import read_law
 from gdew.notation.reader.symbols import new_family, plain_symbol, read_symbol, spell
 from gdew.notation.reader.syntax import Chain, Factor, Items, mentions
 from gdew.notation.scope import Definition, FunctionDefinition
@@ -167,6 +167,8 @@ def _define_function(context: Context, chain: Chain, letter: Factor, inside: Ite
             raise context.error("∝ defines a density: a scalar function of a real variable.", chain)
         value = Div(value, Integral(parameters[0], region, value))
     function = new_family(context, spelling, value.shape, len(indices), "function")
+    if depends_on(value, function):
+        raise context.error("gdew does not read a function that is defined by itself.", chain)
     if any(d.function == function and d.indices == indices for d in context.scope.functions):
         raise context.error(f"{function.name.text} is defined twice.", chain)
     context.add(function)
@@ -182,13 +184,5 @@ def _define_function(context: Context, chain: Chain, letter: Factor, inside: Ite
 
 
 def define_law(context: Context, chain: Chain) -> None:
-    subject, law = chain.sides[0].only, chain.sides[1].factors
-    inside = law[1].fenced() if len(law) == 2 and law[0].text == "N" else None
-    if subject is None or inside is None or len(inside.chains) != 2:
-        raise context.error(
-            r"gdew knows one distribution by name: x \sim \mathcal{N}(m, C).", chain
-        )
-    mean, spread = context.values(inside)
-    symbol = plain_symbol(context, subject)
-    density = normal_density(context, symbol, mean, spread, node=law[1])
+    symbol, density = read_law(context, *chain.sides)
     context.scope = replace(context.scope, laws={**context.scope.laws, symbol: density})

@@ -8,14 +8,17 @@ from typing import cast
 from gdew.notation import build
 from gdew.notation.expression import (
     Array,
+    Derivative,
     Entry,
     Expr,
     Member,
     Named,
     Symbol,
+    Table,
 )
 from gdew.notation.names import Name
 from gdew.notation.reader.calls import (
+    Head,
     called,
     differentiated,
     function_of,
@@ -78,11 +81,19 @@ def read_leibniz(context: Context, cursor: Cursor) -> Expr:
     if sum(order for _, order in wrts) != _order(context, above[0]):
         raise context.error("the orders above and below the line differ.", fraction)
     if not above[1:]:
-        return _differentiate(context, fraction, wrts, cursor)
-    operand = Cursor(deque(above[1:]))
-    return with_scripts(
-        context, _differentiate(context, fraction, wrts, operand, whole=True), fraction
-    )
+        return _laid_out(context, _differentiate(context, fraction, wrts, cursor), fraction)
+    value = _differentiate(context, fraction, wrts, Cursor(deque(above[1:])), whole=True)
+    return with_scripts(context, _laid_out(context, value, fraction), fraction)
+
+
+def _laid_out(context: Context, derivative: Expr, node: Factor) -> Expr:
+    """Some authors make a gradient a row, and some give a Jacobian a row for each input."""
+    if context.lenient and isinstance(derivative, Derivative) and derivative.order == 1:
+        is_jacobian = bool(derivative.body.shape)
+        if len(derivative.variable.shape) == 1 and (is_jacobian or node.text == "frac"):
+            if context.guess(("transposed", is_jacobian), {False: 0.0, True: 0.9}):
+                return build.transpose(derivative)
+    return derivative
 
 
 def read_nabla(context: Context, cursor: Cursor) -> Expr:
@@ -99,7 +110,9 @@ def read_nabla(context: Context, cursor: Cursor) -> Expr:
         letters, order = letters[:1], 2
     if len(letters) != 1:
         raise context.error("gdew differentiates in one variable at a time.", operator.sub)
-    return _differentiate(context, operator, [(letters[0], order)], cursor)
+    return _laid_out(
+        context, _differentiate(context, operator, [(letters[0], order)], cursor), operator
+    )
 
 
 def _place(context: Context, factor: Factor) -> Expr:
@@ -150,8 +163,16 @@ def _of_call(
     script_is_outside = mark is None or (
         not whole and (mark.negative or is_transpose(mark.factors[0]))
     )
+    if letter.sup and letter.sup.only and is_transpose(letter.sup.only) and not brackets.sup:
+        letter, brackets = replace(letter, sup=None), replace(brackets, sup=letter.sup)
+        mark, script_is_outside = None, True
     if letter.sup or (whole and cursor.factors) or (wrts and not script_is_outside):
         return None
+    if not wrts and arguments[1:] and not any(part.shape for part in (head, *arguments)):
+        if ";" not in getattr(brackets.fenced("(["), "separators", ()):
+            return with_scripts(
+                context, _in_all(context, head, arguments, order, brackets), brackets
+            )
     if not wrts:
         context.strain += 0.6 * (not arguments[0].shape)
         return with_scripts(
@@ -186,6 +207,16 @@ def _of_call(
     for factor, count in reversed(wrts):
         value = _in_place(context, value, _place(context, factor), count, brackets)
     return with_scripts(context, value, brackets)
+
+
+def _in_all(context: Context, head: Head, point: list[Expr], order: int, node: Factor) -> Expr:
+    """∇f(x, y): the derivative in all the arguments, taken as the coordinates of one vector."""
+    size = (build.number(len(point)),)
+    taken = names_in(*point, called(context, head, point, node)) | set(context.bound)
+    vector = Symbol(fresh_name(taken, "zuv"), size)
+    coordinates = [build.entry(vector, build.number(at + 1)) for at in range(len(point))]
+    body = called(context, head, coordinates, node)
+    return differentiated(context, vector, body, Table(tuple(point), size), order, node)
 
 
 def _sum_goes_on(context: Context, place: Expr, cursor: Cursor) -> bool:

@@ -22,7 +22,7 @@ from gdew.notation.scope import Bound
 from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols
 
-_INDEX_LETTERS = {*"ijklmnrstKMNT", "tau"}
+INDEX_LETTERS = {*"ijklmnrstKMNT", "tau"}
 _SIZE_LETTERS = {*"nKMNT"}
 
 
@@ -32,7 +32,7 @@ def is_index_letter(context: Context, factor: Factor) -> bool:
     if symbol in context.ranges:
         return True
     if symbol is None or (symbol in context.scope.guessed and not symbol.shape):
-        return factor.name.letter in _INDEX_LETTERS
+        return factor.name.letter in INDEX_LETTERS
     return is_set(symbol) or (context.scope.domain(symbol).integer and not symbol.shape)
 
 

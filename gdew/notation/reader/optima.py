@@ -42,7 +42,7 @@ def read_optimum(context: Context, cursor: Cursor) -> Expr:
             return read_reduction(context, cursor, kind)
         raise context.error("gdew does not read an argmin or argmax over an index.", operator)
     cursor.factors.popleft()
-    chains, context.constraints = (*operator.sub.chains, *context.constraints), ()
+    chains = operator.sub.chains
     if not cursor.factors and not cursor.later:
         raise context.error("the objective is missing.", operator)
     terms = [Term(tuple(cursor.take()))] if cursor.factors else [cursor.later.popleft()]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import accumulate
 from typing import Any
 
 import lark
@@ -23,6 +24,7 @@ from gdew.notation.reader.tokens import MAX_DEPTH, Token, tokenize
 from gdew.notation.reader.vocabulary import PARTNERS
 
 _ENDS_OPERAND = {"NUMBER", "LETTER", "CLOSE", "RBRACE", "END", "PRIME", "BANG", "MARK"}
+_OPTIMA = ("min", "max", "argmin", "argmax")
 _OPENING = {"OPEN": "CLOSE", "LBRACE": "RBRACE", "BEGIN": "END"}
 
 
@@ -31,6 +33,7 @@ def parse(formula: str) -> Items:
     tokens = _paired(_joined(tokenize(formula)), formula)
     while tokens and tokens[-1].kind == "SEPARATOR":
         tokens.pop()
+    tokens = _constraints_lowered(tokens, formula)
     if not tokens:
         raise NotationError("the formula is empty.")
     try:
@@ -68,6 +71,32 @@ def _joined(tokens: list[Token]) -> list[Token]:
     return joined
 
 
+def _constraints_lowered(tokens: list[Token], formula: str) -> list[Token]:
+    """Move what follows "subject to" under its min or max."""
+    depths = list(accumulate((t.kind in _OPENING) - (t.kind in _OPENING.values()) for t in tokens))
+    at = next((at for at, token in enumerate(tokens) if token.text == "subject to"), None)
+    if at is None:
+        return tokens
+
+    def closing(start: int) -> int:
+        return next(
+            (i for i in range(start, len(tokens)) if depths[i] < depths[start]), len(tokens)
+        )
+
+    owners = [
+        i + 2
+        for i, token in enumerate(tokens[:at])
+        if token.text in _OPTIMA and tokens[i + 1].kind == "UNDER" and closing(i) > at
+    ]
+    if not owners:
+        place = Place(formula, tokens[at].start, tokens[at].end)
+        raise NotationError(r"these constraints belong to no \min_x or \argmin_x.", place)
+    cut, end = closing(owners[0]), closing(at)
+    constraints = [tokens[at]._replace(text=","), *tokens[at + 1 : end]]
+    moved = [*tokens[:cut], *constraints, *tokens[cut:at], *tokens[end:]]
+    return _constraints_lowered(moved, formula)
+
+
 def _paired(tokens: list[Token], formula: str) -> list[Token]:
     """Match the brackets, and decide for each bar whether it opens, closes or separates."""
     opened: list[int] = []
@@ -76,6 +105,8 @@ def _paired(tokens: list[Token], formula: str) -> list[Token]:
         return NotationError(reason, Place(formula, token.start, token.end))
 
     for at, token in enumerate(tokens):
+        if token.kind == "BAR" and _evaluates(tokens, at):
+            token = tokens[at] = token._replace(kind="WORD", text="at")
         if token.kind == "BAR":
             after_operand = at > 0 and tokens[at - 1].kind in _ENDS_OPERAND
             if after_operand and opened and tokens[opened[-1]].text == token.text:
@@ -102,6 +133,13 @@ def _paired(tokens: list[Token], formula: str) -> list[Token]:
         token = tokens[opened[-1]]
         raise fail(f"this {token.text} is never closed; check the brackets.", token)
     return tokens
+
+
+def _evaluates(tokens: list[Token], at: int) -> bool:
+    """Whether this is the bar of f(x)|_{x=a}."""
+    kinds = [token.kind for token in tokens[at + 1 : at + 4]]
+    is_equation = [token.text for token in tokens[at + 4 : at + 5]] == ["="]
+    return tokens[at].text == "|" and kinds == ["UNDER", "LBRACE", "LETTER"] and is_equation
 
 
 def _bar_closes(tokens: list[Token], at: int) -> bool:

@@ -19,8 +19,18 @@ from gdew.notation.expression import (
 )
 from gdew.notation.names import Name
 from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.indices import is_index_letter
 from gdew.notation.reader.sets import listed, read_set, read_size
-from gdew.notation.reader.syntax import Chain, Factor, Items, Side, Term, sides_in
+from gdew.notation.reader.syntax import (
+    Chain,
+    Factor,
+    Items,
+    Side,
+    Term,
+    factors_in,
+    items_of,
+    sides_in,
+)
 
 Operation = Literal["sum", "prod", "max", "min"]
 
@@ -32,9 +42,7 @@ class _Run(NamedTuple):
 
 def read_reduction(context: Context, cursor: Cursor, operation: Operation) -> Expr:
     operator = cursor.factors.popleft()
-    if operator.sub is None:
-        raise context.error(r"say which index this runs over, as in \sum_{i=1}^n.", operator)
-    runs, conditions = _runs(context, operator, operator.sub)
+    runs, conditions = _runs(context, operator, operator.sub or _implied(context, operator, cursor))
     names = [run.symbol.name for run in runs]
     with ExitStack() as stack:
         for run in runs:
@@ -51,6 +59,20 @@ def read_reduction(context: Context, cursor: Cursor, operation: Operation) -> Ex
     for run in reversed(runs):
         body = Reduce(operation, run.symbol, run.over, body)
     return body
+
+
+def _implied(context: Context, operator: Factor, cursor: Cursor) -> Items:
+    """The index of a bare ∑: the one letter in the subscripts after it that is not yet bound."""
+    scripts = [f.sub for top in cursor.factors for f in factors_in(top) if f.sub]
+    letters = {
+        factor.name: factor
+        for script in scripts
+        for factor in factors_in(script)
+        if factor.kind == "LETTER" and factor.name not in context.bound
+    }
+    if len(letters) != 1 or not is_index_letter(context, *letters.values()):
+        raise context.error(r"say which index this runs over, as in \sum_{i=1}^n.", operator)
+    return items_of(list(letters.values()))
 
 
 def _letter(side: Side) -> Name | None:
@@ -172,7 +194,23 @@ def _reach(context: Context, operator: Factor, names: Sequence[Name], cursor: Cu
     own = Term(tuple(cursor.take(count)))
     if ends:
         return Side((own,))
-    return Side((own, *take_terms_using(cursor, names)))
+    return Side((own, *_later_terms(context, operator, own, names, cursor)))
+
+
+def _later_terms(
+    context: Context, operator: Factor, own: Term, names: Sequence[Name], cursor: Cursor
+) -> list[Term]:
+    """Those that use the index, unless it is free there; or the f(x*) of ∑ f(xₜ) − f(x*)."""
+    if not context.lenient or not cursor.later:
+        return take_terms_using(cursor, names)
+    if any(uses(term, name) for term in cursor.later for name in names):
+        is_bound = context.either(operator, {"bound": 0.0, "free": 0.8}) == "bound"
+        return take_terms_using(cursor, names) if is_bound else []
+    following = cursor.later[0]
+    alike = following.negative and following.factors[0].text == own.factors[0].text
+    if alike and context.either(operator, {"outside": 0.0, "inside": 0.3}) == "inside":
+        return [cursor.later.popleft()]
+    return []
 
 
 def _ends_reach(operator: Factor, factor: Factor, names: Sequence[Name]) -> bool:

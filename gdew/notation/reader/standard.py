@@ -1,32 +1,24 @@
 """Functions that need no definition: log, tr, KL, softmax, 𝔼 and the like."""
 
 from dataclasses import replace
+from functools import partial
 
 from gdew.notation import build
-from gdew.notation.domains import as_set
 from gdew.notation.expression import (
-    HALF,
     ONE,
-    PI,
-    TWO,
     ZERO,
     Apply,
     ArrayFunction,
     ArrayFunctionName,
-    Box,
     Branch,
     Call,
     Cases,
+    Derivative,
     Div,
     Expr,
-    Integral,
-    Member,
     Mul,
     Named,
-    Neg,
-    Power,
     Reduce,
-    Simplex,
     Span,
     Symbol,
 )
@@ -34,16 +26,15 @@ from gdew.notation.functions import FUNCTIONS
 from gdew.notation.names import Name
 from gdew.notation.reader import arithmetic
 from gdew.notation.reader.calls import (
-    called,
-    function_spelling,
+    coordinatewise,
     is_call,
-    known_function,
-    read_head,
 )
 from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.patterns import read_column
+from gdew.notation.reader.probability import divergence, is_normal, normal_density, read_moment
 from gdew.notation.reader.scripts import with_scripts
 from gdew.notation.reader.syntax import Factor, Items
-from gdew.notation.traversal import free_symbols, fresh_name, names_in
+from gdew.notation.traversal import fresh_name, names_in
 
 _SPECTRAL: dict[tuple[str, str], ArrayFunctionName] = {
     ("lambda", "max"): "eigmax",
@@ -56,7 +47,7 @@ def standard_word(context: Context, factor: Factor, following: Factor | None) ->
     """The standard function that an undeclared letter before brackets stands for, if any."""
     arguments = following.fenced("([") if following else None
     label = factor.sub.only.text if factor.sub and factor.sub.only else ""
-    if arguments is None or factor.kind != "LETTER" or factor.primes:
+    if arguments is None or factor.kind != "LETTER":
         return ""
     if (factor.text, label) in _SPECTRAL and not context.known(Name(factor.text, label)):
         return _SPECTRAL[factor.text, label]
@@ -82,8 +73,10 @@ def read_standard(context: Context, word: str, cursor: Cursor) -> Expr:
     if word == "indicator":
         return _indicator(context, operator, cursor)
     if cursor.next and (inside := cursor.next.fenced("([{")) and not _is_part(word, cursor):
+        if word == "KL" and all(is_normal(chain.sides[0]) for chain in inside.chains):
+            return with_scripts(context, divergence(context, inside), cursor.factors.popleft())
         brackets = cursor.factors.popleft()
-        arguments = context.values(Items(inside.chains))
+        arguments = _arguments(context, word, inside)
     else:
         brackets = replace(operator, sub=None, sup=None)
         arguments = [_unbracketed(context, operator, cursor)]
@@ -95,7 +88,10 @@ def read_standard(context: Context, word: str, cursor: Cursor) -> Expr:
                 replace(node, sub=None, sup=None),
             )
     if word in ("E", "Cov", "Var"):
-        value = _moment(context, word, operator, arguments, node)
+        value = read_moment(context, word, operator, arguments, node)
+    elif operator.primes:
+        value = _derivative(context, word, arguments, operator)
+        operator = replace(operator, primes=0)
     else:
         value = _evaluate(context, word, arguments, node)
     if operator.sub and word == "log":
@@ -111,6 +107,24 @@ def read_standard(context: Context, word: str, cursor: Cursor) -> Expr:
     if operator.primes:
         raise context.error(r"write this derivative with \frac{d}{dx}.", operator)
     return with_scripts(context, value, node)
+
+
+def _arguments(context: Context, word: str, inside: Items) -> list[Expr]:
+    if word == "diag" and inside.separators:
+        sides = [context.lone_side(Items((chain,))) for chain in inside.chains]
+        return [read_column(context, sides, inside)]
+    return context.values(Items(inside.chains))
+
+
+def _derivative(context: Context, word: str, arguments: list[Expr], operator: Factor) -> Expr:
+    """σ′(z) or tanh′(z), in each coordinate."""
+    variable = Symbol(fresh_name(names_in(*arguments), "zuv"))
+    body = _evaluate(context, word, [variable] * len(arguments), operator)
+    if len(arguments) > 1:
+        raise context.error(r"write this derivative with \frac{d}{dx}.", operator)
+    return coordinatewise(
+        context, arguments, partial(Derivative, variable, body, order=operator.primes)
+    )
 
 
 def _is_part(word: str, cursor: Cursor) -> bool:
@@ -157,6 +171,10 @@ def _evaluate(context: Context, word: str, arguments: list[Expr], node: Factor) 
             return _named(word, arguments, sigmoid(first))
         case "softplus":
             return Apply("log", (build.add(ONE, Apply("exp", (first,))),))
+        case "logit":
+            return Apply("log", (Div(first, build.sub(ONE, first)),))
+        case "cot" | "sec" | "sech":
+            return Div(ONE, Apply({"cot": "tan", "sec": "cos", "sech": "cosh"}[word], (first,)))
         case "relu":
             return Apply("max", (first, ZERO))
         case "beta":
@@ -200,25 +218,6 @@ def _of_vectors(context: Context, word: str, arguments: list[Expr], node: Factor
     return total if word == "KL" else Apply("log", (total,))
 
 
-def normal_density(
-    context: Context, point: Expr, mean: Expr, spread: Expr, *, node: Factor
-) -> Expr:
-    arithmetic.spread(context, (point, mean), node, "subtracted")
-    gap = build.sub(point, mean)
-    if spread.shape:
-        arithmetic.square(context, spread, node, "a covariance")
-        pulled = arithmetic.multiplied(context, build.inverse(spread), gap, "", node)
-        volume: Expr = ArrayFunction("det", Mul((TWO, PI, spread)))
-        distance = build.mul(build.transpose(gap), pulled)
-    elif gap.shape:
-        raise context.clash(
-            f"{context.describe(spread)}, but a vector's covariance is a matrix.", node
-        )
-    else:
-        volume, distance = Mul((TWO, PI, spread)), Div(Power(gap, TWO), spread)
-    return Div(Apply("exp", (Neg(Mul((HALF, distance))),)), Apply("sqrt", (volume,)))
-
-
 def _indicator(context: Context, operator: Factor, cursor: Cursor) -> Expr:
     inside = operator.sub or (cursor.next.fenced("([{") if cursor.next else None)
     if inside and inside.only:
@@ -236,47 +235,3 @@ def _indicator(context: Context, operator: Factor, cursor: Cursor) -> Expr:
     else:
         value = Cases((Branch(tests, ONE), Branch((), ZERO)))
     return with_scripts(context, value, brackets)
-
-
-def _moment(
-    context: Context, word: str, operator: Factor, arguments: list[Expr], node: Factor
-) -> Expr:
-    """𝔼, Var or Cov, under a density named in the subscript or declared with ∼."""
-    if len(arguments) != 1:
-        raise context.error("gdew reads moments of one quantity at a time.", node)
-    quantity = arguments[0]
-    variable, density, head = _law(context, operator, quantity)
-    region = as_set(context.scope.domain(variable), variable.shape)
-    if not isinstance(region, Box | Simplex):
-        raise context.error("gdew takes expectations under densities only.", operator)
-
-    def mean(value: Expr) -> Expr:
-        return Integral(variable, region, Mul((density, value)))
-
-    value = mean(quantity)
-    if word != "E":
-        if len(quantity.shape) > 1:
-            raise context.clash(f"{context.describe(quantity)}, which has no covariance.", node)
-        square = mean(Mul((quantity, build.transpose(quantity))))
-        value = build.sub(square, Mul((value, build.transpose(value))))
-    operation = Symbol(Name(word), value.shape, arity=int(head is not None), role="function")
-    return Named(Call(Member(operation, (head,)) if head else operation, (quantity,)), value, True)
-
-
-def _law(context: Context, operator: Factor, quantity: Expr) -> tuple[Symbol, Expr, Expr | None]:
-    """The random variable, its density, and the density's name if it has one."""
-    factors = operator.sub.chains[0].sides[-1].factors if operator.sub else ()
-    if factors and factors[0].kind == "LETTER":
-        spelling = function_spelling(context, factors[0])
-        if function := known_function(context, spelling):
-            head = read_head(context, spelling, ())
-            parameters = context.scope.parameters[function]
-            if len(parameters) == 1 and any(
-                d.function == function for d in context.scope.functions
-            ):
-                return parameters[0], called(context, head, parameters, operator), head
-    random = [symbol for symbol in free_symbols(quantity) if symbol in context.scope.laws]
-    if len(random) != 1:
-        hint = r"Define q(x) \propto … and write \mathbb{E}_q, or declare x \sim N(m, C)."
-        raise context.error(f"gdew does not know the distribution here. {hint}", operator)
-    return random[0], context.scope.laws[random[0]], None

@@ -62,6 +62,8 @@ def spell(context: Context, factor: Factor, *, declaring: bool = False) -> Spell
     if not factor.sub:
         return Spelling(name, (), above, rest)
     rest = replace(rest, sub=None)
+    if factor.sub.only and factor.sub.only.text == "*" and not name.above:
+        return Spelling(name._replace(above="*"), (), above, rest)
     if label := _label_below(context, name, factor, factor.sub, declaring):
         return Spelling(name._replace(below=label), (), above, rest)
     bare = context.known(name)

@@ -28,19 +28,29 @@ from gdew.notation.expression import (
 )
 from gdew.notation.names import Name
 from gdew.notation.reader import arithmetic
-from gdew.notation.reader.brackets import read_environment, read_fence
+from gdew.notation.reader.brackets import evaluated_at, read_environment, read_fence
 from gdew.notation.reader.calls import is_call, read_call
 from gdew.notation.reader.context import Context, Cursor
 from gdew.notation.reader.derivatives import is_leibniz, read_leibniz, read_nabla
 from gdew.notation.reader.indices import indexed, is_index, read_index, split_indices
 from gdew.notation.reader.integrals import read_integral, read_limit
 from gdew.notation.reader.optima import read_optimum
+from gdew.notation.reader.patterns import continued_sum, count_to, is_dots
 from gdew.notation.reader.reductions import read_reduction
 from gdew.notation.reader.scripts import is_transpose, with_scripts
 from gdew.notation.reader.sets import SymmetricMatrices, read_set, read_shape, shape_of
 from gdew.notation.reader.standard import read_standard, standard_word
 from gdew.notation.reader.symbols import read_symbol, spell
-from gdew.notation.reader.syntax import Chain, Command, Environment, Factor, Fence, Side
+from gdew.notation.reader.syntax import (
+    Chain,
+    Command,
+    Environment,
+    Factor,
+    Fence,
+    Side,
+    Term,
+    side_of,
+)
 from gdew.notation.reader.vocabulary import NAMED_OPERATORS
 
 _OPERATORS: dict[str, Callable[[Context, Cursor], Expr]] = {
@@ -61,9 +71,20 @@ class TermReader(Context):
         terms: list[Expr] = []
         while later:
             term = later.popleft()
-            value = self._product(Cursor(deque(term.factors), later))
-            terms.append(Neg(value) if term.negative else value)
+            if is_dots(term) and terms and later and later[0].negative == term.negative:
+                count_to(self, later[0])
+                terms = continued_sum(self, terms, self._term(later.popleft(), later), term)
+            else:
+                terms.append(self._term(term, later))
         return arithmetic.added(self, terms, side)
+
+    def _term(self, term: Term, later: deque[Term]) -> Expr:
+        *factors, last = term.factors
+        if factors and last.is_word("at"):
+            value = evaluated_at(self, side_of(factors), last)
+        else:
+            value = self._product(Cursor(deque(term.factors), later))
+        return Neg(value) if term.negative else value
 
     def _product(self, cursor: Cursor) -> Expr:
         first = cursor.factors[0]

@@ -16,6 +16,7 @@ MAX_DIGITS = 100
 
 _PIECE = re.compile(r"%[^\n]*|\\[a-zA-Z]+|\\.|[0-9]*\.?[0-9]+|\.\.\.|\|\||:=|<=|>=|\S", re.DOTALL)
 _LABELS = re.compile(r"\+\+?|-|[>≥]0|[·*:]")
+_ROW_ENDS = ("\\\\", r"\end")
 _SCRIPT_SIGNS = {"<super>": "^", "<sub>": "_"}
 _SIMPLE = {"^": "CARET", "_": "UNDER", "'": "PRIME", "′": "PRIME", "’": "PRIME", "!": "BANG"}
 _SIMPLE |= {"&": "CELL", "\\\\": "ROW"}
@@ -154,12 +155,18 @@ class _Lexer:
         if not tokens:
             raise self.error(f"{command.text} has an empty argument.", command)
         if command.text in "^_":
+            tokens = [
+                t._replace(kind="WORD", text="prime")
+                if t.kind == "PRIME" and all(before.kind == "PRIME" for before in tokens[:at])
+                else t
+                for at, t in enumerate(tokens)
+            ]
             tokens = _marked(tokens)
         return _braced(tokens, tokens[0].start, tokens[-1].end)
 
     def read(self, piece: _Piece, pieces: deque[_Piece]) -> list[Token]:
         text, start, end = piece
-        if text in words.IGNORED or (text == "." and not pieces):
+        if text in words.IGNORED or (text == "." and (not pieces or pieces[0].text in _ROW_ENDS)):
             return []
         if text in _SIMPLE:
             scripts = self.braced_argument(piece, pieces) if text in "^_" else []
@@ -181,7 +188,7 @@ class _Lexer:
 
     def plain_group(self, tokens: list[Token], pieces: deque[_Piece]) -> list[Token]:
         """Braces print as nothing, so they group only for a script that follows."""
-        if len(tokens) > 1 and pieces and pieces[0].text in "^_'" and tokens[0].kind != "WORD":
+        if len(tokens) > 1 and pieces and pieces[0].text in "^_'" and not _is_operator(tokens):
             return _braced(tokens, tokens[0].start, tokens[-1].end)
         return tokens
 
@@ -203,6 +210,8 @@ class _Lexer:
 
     def command(self, piece: _Piece, pieces: deque[_Piece]) -> list[Token]:
         text, start, end = piece
+        if text in words.OVERLAYS and pieces and pieces[0].text == "<":
+            self.group(pieces.popleft(), pieces, ">")
         if pieces and pieces[0].text == "*" and text in (r"\operatorname", r"\tag", r"\hspace"):
             pieces.popleft()
         if text in words.SIZED:
@@ -216,8 +225,8 @@ class _Lexer:
         if text in words.WITH_IGNORED_ARGUMENT:
             self.raw_argument(piece, pieces)
             return []
-        if text in words.WRAPPERS:
-            return self.argument(piece, pieces)
+        if text in words.WRAPPERS | words.OVERLAYS:
+            return self.plain_group(self.argument(piece, pieces), pieces)
         if text == r"\substack":
             rows = self.argument(piece, pieces)
             return [t._replace(kind="SEPARATOR", text=",") if t.kind == "ROW" else t for t in rows]
@@ -294,6 +303,8 @@ class _Lexer:
                     f"gdew does not know what {command}{{{spelled}}} stands for.", piece
                 )
             return [Token("WORD", words.BLACKBOARD[spelled], start, end)]
+        if command in words.BOLD and spelled in words.NAMED_OPERATORS:
+            command = r"\mathrm"
         if command in words.UPRIGHT | words.TEXT and (word := _word(spelled, command, start, end)):
             return [word]
         tokens = self.sequence(inside)
@@ -319,12 +330,19 @@ _ONE_ARGUMENT = (
 ) | {command for command in words.ACCENTS if command[0] == "\\"}
 
 
+def _is_operator(tokens: list[Token]) -> bool:
+    """Whether a script after these tokens belongs to the last of them, as in {\\arg\\min}_x."""
+    return all(token.kind == "WORD" for token in tokens)
+
+
 def _word(spelled: str, command: str, start: int, end: int) -> Token | None:
     """An operator's name, a name of several letters, or prose; None if it is plain mathematics."""
     if spelled in words.NAMED_OPERATORS:
         return Token("WORD", words.NAMED_OPERATORS[spelled], start, end)
     if spelled in words.CONNECTIVES:
         return Token("SEPARATOR", words.CONNECTIVES[spelled], start, end)
+    if spelled in ("Id", "id"):
+        return Token("LETTER", "I", start, end, Name("I"))
     if spelled == "E":
         return Token("WORD", "E", start, end)
     if re.fullmatch("[A-Za-z]{2,}[0-9]*", spelled) and command in words.UPRIGHT:

@@ -14,7 +14,9 @@ LETTERS |= _aliases(
         "epsilon": r"\varepsilon ϵ",
         "phi": r"\varphi ϕ",
         "theta": r"\vartheta ϑ",
-        "rho": r"\varrho",
+        "rho": r"\varrho ϱ",
+        "kappa": r"\varkappa",
+        "Sigma": r"\varSigma",
         "mu": "µ",
     }
 )
@@ -22,7 +24,7 @@ LETTERS |= _aliases(
 RELATIONS = _aliases(
     {
         "=": r"= \equiv ≡",
-        ":=": r":= \coloneqq \triangleq \doteq ≔ ≜",
+        ":=": r":= \coloneqq \coloneq \triangleq \doteq ≔ ≜",
         "≠": r"\ne \neq ≠",
         "<": r"< \lt",
         "≤": r"\le \leq \leqslant <= ≤ ⩽",
@@ -89,7 +91,7 @@ WORDS = _aliases(
         "partial": r"\partial ∂",
         "infty": r"\infty ∞",
         "top": r"\top \intercal ⊤ ᵀ ⊺",
-        "dots": r"\dots \ldots \cdots \dotsc \vdots \ddots ... … ⋯",
+        "dots": r"\dots \ldots \cdots \dotsc \dotsb \hdots \vdots \ddots ... … ⋯",
         "dagger": r"\dagger †",
         "prime": r"\prime",
         "reals": "ℝ",
@@ -114,6 +116,10 @@ NAMED_OPERATORS |= _aliases(
         "trace": "tr Tr trace Trace",
         "rank": "rank",
         "diag": "diag Diag",
+        "cot": "cot",
+        "sec": "sec",
+        "sech": "sech",
+        "logit": "logit",
         "KL": "KL",
         "softmax": "softmax",
         "sigmoid": "sigmoid expit logistic",
@@ -130,6 +136,7 @@ BLACKBOARD = {
     "Z": "integers",
     "S": "symmetric",
     "E": "E",
+    "V": "Var",
     "1": "indicator",
     "I": "indicator",
 }
@@ -158,6 +165,8 @@ SIZED = {
     for side in ("", "l", "r", "m")
 } | {r"\left": "l", r"\right": "r", r"\middle": "m"}
 WRAPPERS = {r"\mathop", r"\mathrel", r"\mathbin", r"\mathord", r"\boxed", r"\smash", r"\ensuremath"}
+WRAPPERS |= {r"\cancel", r"\bcancel", r"\mathclap", r"\mathnormal", r"\mathopen", r"\mathclose"}
+OVERLAYS = {r"\alert", r"\only", r"\uncover", r"\visible", r"\onslide"}
 WITH_IGNORED_ARGUMENT = {
     *[
         r"\label",
@@ -187,7 +196,7 @@ IGNORED = {
         r"\displaystyle",
         r"\textstyle",
     ],
-    *[r"\scriptstyle", r"\limits", r"\nolimits", r"\nonumber", r"\notag"],
+    *[r"\scriptstyle", r"\limits", r"\nolimits", r"\nonumber", r"\notag", r"\qedhere"],
     "\\ ",
     "\\\n",
 }

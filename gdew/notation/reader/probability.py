@@ -1,0 +1,149 @@
+"""Normal densities, and the moments of quantities whose density is known."""
+
+from typing import NamedTuple
+
+from gdew.notation import build
+from gdew.notation.domains import as_set, everywhere
+from gdew.notation.expression import (
+    HALF,
+    PI,
+    TWO,
+    Apply,
+    ArrayFunction,
+    Box,
+    Call,
+    Div,
+    Expr,
+    Integral,
+    Member,
+    Mul,
+    Named,
+    Neg,
+    Power,
+    Simplex,
+    Symbol,
+)
+from gdew.notation.names import Name
+from gdew.notation.reader import arithmetic
+from gdew.notation.reader.calls import called, function_spelling, known_function, read_head
+from gdew.notation.reader.context import Context
+from gdew.notation.reader.symbols import plain_symbol
+from gdew.notation.reader.syntax import Factor, Items, Side, Syntax
+from gdew.notation.traversal import free_symbols, fresh_name, names_in
+
+
+class _Law(NamedTuple):
+    variable: Symbol
+    density: Expr
+    name: Expr | None = None
+
+
+def normal_density(
+    context: Context, point: Expr, mean: Expr, spread: Expr, *, node: Syntax
+) -> Expr:
+    arithmetic.spread(context, (point, mean), node, "subtracted")
+    gap = build.sub(point, mean)
+    if spread.shape:
+        arithmetic.square(context, spread, node, "a covariance")
+        pulled = arithmetic.multiplied(context, build.inverse(spread), gap, "", node)
+        volume: Expr = ArrayFunction("det", Mul((TWO, PI, spread)))
+        distance = build.mul(build.transpose(gap), pulled)
+    elif gap.shape:
+        raise context.clash(
+            f"{context.describe(spread)}, but a vector's covariance is a matrix.", node
+        )
+    else:
+        volume, distance = Mul((TWO, PI, spread)), Div(Power(gap, TWO), spread)
+    return Div(Apply("exp", (Neg(Mul((HALF, distance))),)), Apply("sqrt", (volume,)))
+
+
+def is_normal(side: Side) -> bool:
+    """Whether `side` is 𝒩(m, C)."""
+    factors = side.factors
+    inside = factors[1].fenced() if len(factors) == 2 and factors[0].text == "N" else None
+    return inside is not None and inside.separators == (",",)
+
+
+def _parameters(context: Context, law: Side) -> list[Expr]:
+    inside = law.factors[1].fenced() if is_normal(law) else None
+    if inside is None:
+        raise context.error(r"gdew knows one distribution by name: x \sim \mathcal{N}(m, C).", law)
+    return context.values(inside)
+
+
+def read_law(context: Context, subject: Side, law: Side) -> tuple[Symbol, Expr]:
+    """The variable and the density of x ∼ 𝒩(m, C)."""
+    mean, spread = _parameters(context, law)
+    if subject.only is None:
+        raise context.error("gdew expected a single variable here.", subject)
+    symbol = plain_symbol(context, subject.only)
+    if spread.shape and not symbol.shape:
+        raise context.clash(f"{context.describe(symbol)}, but {context.describe(spread)}.", law)
+    return symbol, normal_density(context, symbol, mean, spread, node=law)
+
+
+def divergence(context: Context, laws: Items) -> Expr:
+    """KL(𝒩(m, C) ‖ 𝒩(n, D)), as the integral that defines it."""
+    if len(laws.chains) != 2:
+        raise context.error("this function takes 2 arguments.", laws)
+    first, second = (_parameters(context, chain.sides[0]) for chain in laws.chains)
+    shape = first[1].shape[:1]
+    point = Symbol(fresh_name(names_in(*first, *second) | set(context.bound), "zuv"), shape)
+    p, q = (normal_density(context, point, *each, node=laws) for each in (first, second))
+    return Integral(point, everywhere(shape), Mul((p, Apply("log", (Div(p, q),)))))
+
+
+def read_moment(
+    context: Context, word: str, operator: Factor, arguments: list[Expr], node: Factor
+) -> Expr:
+    """𝔼, Var or Cov, under a density named in the subscript or declared with ∼."""
+    if len(arguments) > 1 + (word == "Cov"):
+        raise context.error("gdew reads moments of one quantity at a time.", node)
+    laws = _laws(context, operator, arguments)
+
+    def mean(value: Expr) -> Expr:
+        for variable, density, _ in laws:
+            region = as_set(context.scope.domain(variable), variable.shape)
+            if not isinstance(region, Box | Simplex) or context.scope.domain(variable).integer:
+                raise context.error("gdew takes expectations under densities only.", operator)
+            value = Integral(variable, region, Mul((density, value)))
+        return value
+
+    first, last = arguments[0], arguments[-1]
+    value = mean(first)
+    if word != "E":
+        if len(first.shape) > 1 or len(first.shape) != len(last.shape):
+            raise context.clash(f"{context.describe(first)}, which has no covariance.", node)
+        square = mean(Mul((first, build.transpose(last))))
+        value = build.sub(square, Mul((value, build.transpose(mean(last)))))
+    head = laws[0].name
+    operation = Symbol(Name(word), value.shape, arity=int(head is not None), role="function")
+    label = Call(Member(operation, (head,)) if head else operation, tuple(arguments))
+    return Named(label, value, True)
+
+
+def _laws(context: Context, operator: Factor, quantities: list[Expr]) -> list[_Law]:
+    """The random variables, innermost first. Several are independent, given the earlier ones."""
+    sides = operator.sub.chains[0].sides if operator.sub else ()
+    if len(sides) == 2 and is_normal(sides[1]):
+        return [_Law(*read_law(context, *sides))]
+    factors = sides[-1].factors if sides else ()
+    if factors and factors[0].kind == "LETTER":
+        spelling = function_spelling(context, factors[0])
+        if function := known_function(context, spelling):
+            head = read_head(context, spelling, ())
+            parameters = context.scope.parameters[function]
+            if len(parameters) == 1 and any(
+                d.function == function for d in context.scope.functions
+            ):
+                return [_Law(parameters[0], called(context, head, parameters, operator), head)]
+    used = {symbol for quantity in quantities for symbol in free_symbols(quantity)}
+    laws = []
+    for variable, density in reversed(list(context.scope.laws.items())):
+        if variable in used:
+            laws.append(_Law(variable, density))
+            used.update(free_symbols(density))
+    if not laws or (laws[1:] and (operator.sub or not context.lenient)):
+        hint = r"Define q(x) \propto … and write \mathbb{E}_q, or declare x \sim N(m, C)."
+        raise context.error(f"gdew does not know the distribution here. {hint}", operator)
+    return laws
