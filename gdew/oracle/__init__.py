@@ -1,0 +1,30 @@
+"""The oracle: an mpmath evaluator that walks the problem, and the tests of statements built on it.
+
+It differentiates by differences, minimises numerically and integrates by quadrature, and so shares
+nothing with the engine whose results it checks.
+"""
+
+from gdew.oracle.arithmetic import Arithmetic
+from gdew.oracle.evaluator import Evaluator
+from gdew.oracle.examination import examine
+from gdew.oracle.failures import NoValue, OutOfTime, Undecided, Undefined
+from gdew.oracle.finding import Counterexample, Finding
+from gdew.oracle.functions import FunctionClass
+from gdew.oracle.point import Formula, Point
+from gdew.oracle.sampler import Sampler
+
+__all__ = [
+    "Arithmetic",
+    "Counterexample",
+    "Evaluator",
+    "Finding",
+    "Formula",
+    "FunctionClass",
+    "NoValue",
+    "OutOfTime",
+    "Point",
+    "Sampler",
+    "Undecided",
+    "Undefined",
+    "examine",
+]

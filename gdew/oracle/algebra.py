@@ -1,0 +1,202 @@
+"""Closures for the nodes that act on whole arrays: sums, products, powers, functions and norms."""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+
+from gdew.notation import expression as node
+from gdew.notation.build import constant_value
+from gdew.notation.expression import INFINITY, ONE, TWO, Expr, Mul, Neg
+from gdew.oracle import linear
+from gdew.oracle.arithmetic import Arithmetic
+from gdew.oracle.arrays import Real, Value, diagonal_matrix, flat, on_each, on_pairs, transposed
+from gdew.oracle.failures import Undefined
+from gdew.oracle.machine import Code, Site
+
+Binary = Callable[[Value, Value], Value]
+
+
+def _unary(function: Callable[[Value], Value], operand: Code) -> Code:
+    return lambda: function(operand())
+
+
+def _binary(function: Binary, left: Code, right: Code) -> Code:
+    return lambda: function(left(), right())
+
+
+def _folded(site: Site, first: Expr, rest: Sequence[tuple[Binary, Expr]]) -> Code:
+    """Operations applied from the left, coordinate by coordinate."""
+    code, depth = site.code(first), len(first.axes)
+    for function, part in rest:
+        code = _binary(on_pairs(function, depth, len(part.axes)), code, site.code(part))
+        depth = max(depth, len(part.axes))
+    return code
+
+
+def add(expr: node.Add, site: Site) -> Code:
+    first, *terms = expr.terms
+    rest = [(operator.sub, t.operand) if isinstance(t, Neg) else (operator.add, t) for t in terms]
+    return _folded(site, first, rest)
+
+
+def neg(expr: Neg, site: Site) -> Code:
+    return _unary(on_each(operator.neg, len(expr.axes)), site.code(expr.operand))
+
+
+def hadamard(expr: node.Hadamard, site: Site) -> Code:
+    return _folded(site, expr.factors[0], [(operator.mul, f) for f in expr.factors[1:]])
+
+
+def div(expr: node.Div, site: Site) -> Code:
+    return _folded(site, expr.numerator, [(_quotient, expr.denominator)])
+
+
+def _quotient(numerator: Real, denominator: Real) -> Real:
+    try:
+        return numerator / denominator
+    except ZeroDivisionError:
+        raise Undefined("a division by zero") from None
+
+
+def mul(expr: Mul, site: Site) -> Code:
+    """Scalars first; then the arrays, from the right if that ends in a column."""
+    scalars: list[Expr] = []
+    arrays: list[Expr] = []
+    for factor in expr.factors:
+        (arrays if factor.shape else scalars).append(factor)
+        if arrays and not Mul(tuple(arrays)).shape and len(arrays) < len(expr.factors):
+            scalars.append(Mul(tuple(arrays)))
+            arrays = []
+    if not arrays:
+        return _folded(site, scalars[0], [(operator.mul, factor) for factor in scalars[1:]])
+    if scalars:
+        return _folded(site, _joined(scalars), [(operator.mul, _joined(arrays))])
+    if len(arrays) == 1:
+        return site.code(arrays[0])
+    cut = 1 if len(arrays[-1].shape) == 1 else len(arrays) - 1
+    left, right = _joined(arrays[:cut]), _joined(arrays[cut:])
+    return _binary(_product(site.arithmetic, left, right), site.code(left), site.code(right))
+
+
+def _joined(factors: Sequence[Expr]) -> Expr:
+    return Mul(tuple(factors)) if len(factors) > 1 else factors[0]
+
+
+def _product(arithmetic: Arithmetic, left: Expr, right: Expr) -> Binary:
+    dot = arithmetic.dot
+    if not right.shape:
+        return on_pairs(operator.mul, len(left.axes), 0)
+    if len(right.shape) == 1:
+        return dot if len(left.axes) == 1 else lambda a, b: [dot(row, b) for row in a]
+    if right.is_row and left.shape[0] == ONE:
+        return lambda a, b: [a[0] * y for y in b]
+    if right.is_row:
+        return lambda a, b: [[x * y for y in b] for x in flat(a)]
+    if left.is_row:
+        return lambda a, b: [dot(a, column) for column in zip(*b, strict=True)]
+    return partial(linear.product, arithmetic)
+
+
+def transpose(expr: node.Transpose, site: Site) -> Code:
+    operand = site.code(expr.operand)
+    if len(expr.operand.axes) < 2:
+        return operand
+    return _unary(flat if expr.is_row else transposed, operand)
+
+
+def power(expr: node.Power, site: Site) -> Code:
+    base, arithmetic = expr.base, site.arithmetic
+    if expr.exponent != TWO:
+        return _folded(site, base, [(partial(_power, arithmetic), expr.exponent)])
+    # A squared norm or absolute value has no kink to round.
+    if isinstance(base, node.Norm) and base.order == TWO:
+        return _unary(partial(_squared_length, arithmetic), site.code(base.operand))
+    if isinstance(base, node.Apply) and base.function == "abs":
+        base = base.arguments[0]
+    return _unary(on_each(lambda x: x * x, len(base.axes)), site.code(base))
+
+
+def _power(arithmetic: Arithmetic, base: Real, exponent: Real) -> Real:
+    if not base and exponent < 0:
+        raise Undefined("a division by zero")
+    return arithmetic.power(base, exponent)
+
+
+def _squared_length(arithmetic: Arithmetic, value: Value) -> Real:
+    entries = flat(value)
+    return arithmetic.dot(entries, entries)
+
+
+def matrix_power(expr: node.MatrixPower, site: Site) -> Code:
+    base = site.code(expr.base)
+    if len(expr.axes) < 2:
+        return power(node.Power(expr.base, expr.exponent), site)
+    if constant_value(expr.exponent) == -1:
+        return _unary(site.arithmetic.inverse, base)
+    return _binary(site.arithmetic.matrix_power, base, site.code(expr.exponent))
+
+
+def hypotenuse(site: Site) -> Callable[[Real], Real]:
+    """The root of a square, rounded near 0 while an optimum that it depends on is being sought."""
+    root = site.arithmetic.function("sqrt")
+    soft = [cell for cell in site.cells.values() if cell.softness is not None]
+    if not soft:
+        return root
+    site.machine.kinked.update(soft)
+    return lambda square: root(square + max(cell.softness for cell in soft) ** 2)
+
+
+def scalar_function(site: Site, name: str) -> Callable[..., Real]:
+    if name not in ("abs", "max", "min") or all(c.softness is None for c in site.cells.values()):
+        return site.arithmetic.function(name)
+    root = hypotenuse(site)
+    if name == "abs":
+        return lambda x: root(x * x)
+    sign = 1 if name == "max" else -1
+    return lambda a, b: (a + b + sign * root((a - b) ** 2)) / 2
+
+
+def apply(expr: node.Apply, site: Site) -> Code:
+    function, (first, *others) = scalar_function(site, expr.function), expr.arguments
+    if others:
+        return _folded(site, first, [(function, other) for other in others])
+    return _unary(on_each(function, len(first.axes)), site.code(first))
+
+
+def norm(expr: node.Norm, site: Site) -> Code:
+    operand, arithmetic = site.code(expr.operand), site.arithmetic
+    if expr.order == TWO:
+        root = hypotenuse(site)
+        return lambda: root(_squared_length(arithmetic, operand()))
+    magnitude, larger = scalar_function(site, "abs"), scalar_function(site, "max")
+    sizes = _unary(lambda value: list(map(magnitude, flat(value))), operand)
+    if expr.order in (ONE, INFINITY):
+        return _unary(arithmetic.total if expr.order == ONE else partial(reduce, larger), sizes)
+
+    def general(entries: list[Real], order: Real) -> Real:
+        if not order:
+            return arithmetic.number(sum(map(bool, entries)))
+        total = arithmetic.total([_power(arithmetic, x, order) for x in entries])
+        return _power(arithmetic, total, arithmetic.number(1) / order)
+
+    return _binary(general, sizes, site.code(expr.order))
+
+
+def array_function(expr: node.ArrayFunction, site: Site) -> Code:
+    arithmetic, operand = site.arithmetic, site.code(expr.operand)
+    functions: dict[str, Callable[[Value], Value]] = {
+        "trace": lambda a: arithmetic.total([row[i] for i, row in enumerate(a)]),
+        "det": partial(linear.determinant, arithmetic),
+        "rank": partial(linear.rank, arithmetic),
+        "eigmax": lambda a: max(linear.eigensystem(arithmetic, a)[0]),
+        "eigmin": lambda a: min(linear.eigensystem(arithmetic, a)[0]),
+        "spectral": partial(linear.spectral_norm, arithmetic),
+        "pinv": partial(linear.pseudoinverse, arithmetic),
+        "diag": lambda a: diagonal_matrix(a, arithmetic.number(0)),
+        "diagonal": lambda a: [row[i] for i, row in enumerate(a)],
+        "count": lambda a: arithmetic.number(len(a)),
+    }
+    if len(expr.operand.axes) == 1 and expr.function not in ("diag", "count"):
+        operand = _unary(lambda row: [row], operand)
+    code = _unary(functions[expr.function], operand)
+    return _unary(flat, code) if len(expr.axes) == 1 else code

@@ -1,0 +1,165 @@
+"""The numbers that the evaluator computes with: mpmath's, in a context of their own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import Any
+
+from mpmath import MPContext
+from mpmath.libmp import dps_to_prec, from_rational, mpf_mul, mpf_sum, prec_to_dps
+
+from gdew.notation.functions import FUNCTIONS
+from gdew.oracle import linear
+from gdew.oracle.arrays import Matrix, Real
+from gdew.oracle.failures import Undecided, Undefined
+
+GUARD_DIGITS = 10
+MAX_ARGUMENT_BITS = 200
+"""Past this size, an exponent or an angle takes too long: it is the foot of a tower of powers."""
+
+_GROWING = ("exp", "sinh", "cosh", "gamma")
+_SATURATING = ("tanh", "erf")
+
+
+class Arithmetic:
+    """Real arithmetic at a chosen precision.
+
+    A subclass may use another number type, such as one that carries an error bound. The type needs
+    the four operations, `abs` and comparisons; all else goes through these methods.
+    """
+
+    def __init__(self, digits: int = 50) -> None:
+        self.context = MPContext()
+        self.reset(digits)
+
+    def reset(self, digits: int) -> None:
+        self.digits = digits
+        self.bits = self.context.prec = dps_to_prec(digits + GUARD_DIGITS)
+        self.epsilon = self.context.ldexp(1, 16 - self.bits)
+        """Relative differences below this may be rounding."""
+        self.stretch = 0
+        """The most bits by which a power or an exponential has differed from 1."""
+
+    @property
+    def goal(self) -> int:
+        """The digits that a numerical method should reach at the current precision."""
+        return int(prec_to_dps(self.context.prec)) - GUARD_DIGITS
+
+    @contextmanager
+    def working(self, digits: float) -> Iterator[None]:
+        """Compute to `digits` for a while, with the usual guard digits."""
+        before = self.context.prec
+        self.context.prec = dps_to_prec(int(digits) + GUARD_DIGITS)
+        try:
+            yield
+        finally:
+            self.context.prec = before
+
+    @contextmanager
+    def tolerating(self, epsilon: Real) -> Iterator[None]:
+        """Take larger relative differences for rounding, for a while."""
+        before, self.epsilon = self.epsilon, epsilon
+        try:
+            yield
+        finally:
+            self.epsilon = before
+
+    def number(self, value: Any) -> Real:
+        context = self.context
+        if isinstance(value, Fraction):
+            ratio = from_rational(value.numerator, value.denominator, context.prec, "n")
+            return context.make_mpf(ratio)
+        return value if type(value) is context.mpf else context.mpf(value)
+
+    def plain(self, value: Real) -> Real:
+        """The mpmath number inside one of this arithmetic's."""
+        return value
+
+    def total(self, terms: Sequence[Real]) -> Real:
+        context = self.context
+        return context.make_mpf(mpf_sum([x._mpf_ for x in terms], context.prec, "n"))
+
+    def dot(self, left: Sequence[Real], right: Sequence[Real]) -> Real:
+        # This is `fdot` without its tests for complex numbers, which take half of its time.
+        products = [mpf_mul(x._mpf_, y._mpf_) for x, y in zip(left, right, strict=True)]
+        return self.context.make_mpf(mpf_sum(products, self.context.prec, "n"))
+
+    def power(self, base: Real, exponent: Real) -> Real:
+        context = self.context
+        if context.mag(exponent) > MAX_ARGUMENT_BITS and base and abs(base) != 1:
+            raise Undecided("a power is too large to compute")
+        return self._stretched(self._real(base**exponent, "a power of a negative number"))
+
+    def function(self, name: str) -> Callable[..., Real]:
+        """The real function that `FUNCTIONS` lists under `name`."""
+        context = self.context
+        special: dict[str, Callable[..., Real]] = {
+            "max": max,
+            "min": min,
+            "abs": abs,
+            "step": lambda x: context.one if x > 0 else context.zero,
+            "floor": lambda x: context.floor(self._snapped(x)),
+            "ceil": lambda x: context.ceil(self._snapped(x)),
+            "sqrt": lambda x: self._real(context.sqrt(x), "the root of a negative number"),
+            "log": self._log,
+        }
+        return special.get(name) or self._guarded(name)
+
+    def inverse(self, matrix: Matrix) -> Matrix:
+        return linear.inverse(self, matrix)
+
+    def matrix_power(self, matrix: Matrix, exponent: Real) -> Matrix:
+        return linear.matrix_power(self, matrix, exponent)
+
+    def whole(self, value: Real) -> int:
+        """`value` as an index or a size."""
+        plain = self.plain(value)
+        if self.context.mag(plain) > 62:
+            raise Undecided("an index or a limit is too large")
+        if not self.context.isint(plain := self._snapped(plain)):
+            raise Undefined("an index or a limit is not a whole number")
+        return int(plain)
+
+    def _log(self, x: Real) -> Real:
+        if not x > 0:
+            raise Undefined("the logarithm of a number that is not positive")
+        return self.context.ln(x)
+
+    def _guarded(self, name: str) -> Callable[..., Real]:
+        context = self.context
+        function = getattr(context, FUNCTIONS[name].mpmath)
+        outside = f"{name} outside its domain"
+
+        def guarded(x: Real, *others: Real) -> Real:
+            if context.mag(x) > MAX_ARGUMENT_BITS and context.isfinite(x):
+                if name == "exp" and x < 0:
+                    self.stretch = 1 << MAX_ARGUMENT_BITS
+                    return context.zero
+                raise Undecided(f"the argument of {name} is too large")
+            try:
+                value = self._real(function(x, *others), outside)
+            except ValueError:
+                raise Undefined(outside) from None
+            if name in _SATURATING and context.isfinite(x):
+                self.stretch = max(self.stretch, 3 * int(abs(x) * (abs(x) if name == "erf" else 1)))
+            return self._stretched(value) if name in _GROWING else value
+
+        return guarded
+
+    def _real(self, value: Any, otherwise: str) -> Real:
+        if type(value) is not self.context.mpf:
+            raise Undefined(otherwise)
+        return value
+
+    def _stretched(self, value: Real) -> Real:
+        _, mantissa, exponent, length = value._mpf_
+        if mantissa and abs(exponent + length) > self.stretch:
+            self.stretch = abs(exponent + length)
+        return value
+
+    def _snapped(self, x: Real) -> Real:
+        """`x`, or the whole number that it differs from only by rounding."""
+        if self.context.mag(x) > self.bits:
+            return x
+        nearest = self.context.nint(x)
+        return nearest if abs(x - nearest) <= self.epsilon * abs(nearest) else x

@@ -1,0 +1,73 @@
+"""Values: a number, a list of numbers (a column or a row), or a list of rows."""
+
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import Any
+
+Real = Any
+"""A number of the arithmetic in use; mpmath has no type information."""
+Value = Any
+Vector = list[Real]
+Matrix = list[Vector]
+
+
+def flat(value: Value) -> Vector:
+    if not isinstance(value, list):
+        return [value]
+    return [x for row in value for x in row] if value and isinstance(value[0], list) else value
+
+
+def sizes_of(value: Value) -> tuple[int, ...]:
+    if not isinstance(value, list):
+        return ()
+    return (len(value), *sizes_of(value[0])) if value else (0,)
+
+
+def shaped(entries: Sequence[Any], sizes: Sequence[int]) -> Value:
+    """The inverse of `flat`."""
+    if len(sizes) < 2:
+        return list(entries) if sizes else entries[0]
+    width = prod(sizes[1:])
+    return [shaped(entries[i * width : (i + 1) * width], sizes[1:]) for i in range(sizes[0])]
+
+
+def mapped(function: Callable[[Any], Any], value: Value) -> Value:
+    return [mapped(function, x) for x in value] if isinstance(value, list) else function(value)
+
+
+def transposed(matrix: Sequence[Sequence[Real]]) -> Matrix:
+    return [list(column) for column in zip(*matrix, strict=True)]
+
+
+def diagonal_matrix(entries: Vector, zero: Real) -> Matrix:
+    return [[x if i == j else zero for j in range(len(entries))] for i, x in enumerate(entries)]
+
+
+def largest(value: Value) -> Real:
+    return max(map(abs, flat(value)), default=0)
+
+
+def distance(first: Vector, second: Vector) -> Real:
+    return max(abs(a - b) for a, b in zip(first, second, strict=True))
+
+
+def on_each(function: Callable[[Real], Real], depth: int) -> Callable[[Value], Value]:
+    """`function` on every coordinate of an array with `depth` axes."""
+    if not depth:
+        return function
+    inner = on_each(function, depth - 1)
+    return lambda value: list(map(inner, value))
+
+
+def on_pairs(
+    function: Callable[[Real, Real], Real], left: int, right: int
+) -> Callable[[Value, Value], Value]:
+    """`function` on matching coordinates of arrays with these numbers of axes; scalars spread."""
+    if not left and not right:
+        return function
+    inner = on_pairs(function, max(left - 1, 0), max(right - 1, 0))
+    if not left:
+        return lambda a, b: [inner(a, y) for y in b]
+    if not right:
+        return lambda a, b: [inner(x, b) for x in a]
+    return lambda a, b: [inner(x, y) for x, y in zip(a, b, strict=True)]

@@ -1,0 +1,82 @@
+"""Derivatives by central differences at raised precision."""
+
+from collections.abc import Callable
+from functools import partial
+
+from gdew.notation.expression import Derivative, Member
+from gdew.oracle.arithmetic import Arithmetic
+from gdew.oracle.arrays import Matrix, Real, Value, Vector, flat, largest, shaped, sizes_of
+from gdew.oracle.failures import Undecided
+from gdew.oracle.families import indices_of
+from gdew.oracle.machine import Cell, Code, Site
+
+Map = Callable[[Vector], Vector]
+
+_MAX_EXTRA_DIGITS = 2000
+
+
+def derivative(expr: Derivative, site: Site) -> Code:
+    at, sizes, arithmetic = site.code(expr.at), site.sizes(expr.axes), site.arithmetic
+    body = site.function_of(expr.variable, Cell(), expr.body)
+    member = expr.at if expr.variable.arity and isinstance(expr.at, Member) else None
+    indices = member and indices_of(member, site)
+
+    def value() -> Value:
+        point, varied = at(), indices and indices()
+        lengths = sizes_of(point)
+
+        def moved(entries: Vector) -> Vector:
+            argument = shaped([arithmetic.number(x) for x in entries], lengths)
+            return list(
+                map(arithmetic.plain, flat(body((varied, argument) if varied else argument)))
+            )
+
+        function: Map = moved
+        for _ in range(expr.order):
+            function = partial(_flat_jacobian, arithmetic, function)
+        entries = function([arithmetic.plain(x) for x in flat(point)])
+        return shaped([arithmetic.number(+x) for x in entries], sizes())
+
+    return value
+
+
+def _flat_jacobian(arithmetic: Arithmetic, function: Map, point: Vector) -> Vector:
+    return flat(jacobian(arithmetic, function, point))
+
+
+def jacobian(arithmetic: Arithmetic, function: Map, point: Vector) -> Matrix:
+    """One row for each output, correct to about the current precision."""
+    context, goal = arithmetic.context, arithmetic.goal
+    # A step is relative to a small coordinate, which may be the argument of a logarithm.
+    scales = [min(context.mag(x), 0) if x else 0 for x in point]
+    extra = 0.31 * (max([0, *(context.mag(x) for x in point if x)]) - min(scales))
+    if extra > _MAX_EXTRA_DIGITS:
+        raise Undecided("a derivative is taken at numbers of too different sizes")
+    step_digits = goal // 2 + 6
+    with arithmetic.working(goal + step_digits + extra + 6):
+        centre = function(point)
+        stretch = arithmetic.stretch
+        steps = [context.ldexp(1, scale - int(3.33 * step_digits)) for scale in scales]
+        columns = [_slopes(arithmetic, function, point, centre, *each) for each in enumerate(steps)]
+    arithmetic.stretch = stretch
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _slopes(
+    arithmetic: Arithmetic, function: Map, point: Vector, centre: Vector, axis: int, step: Real
+) -> Vector:
+    def sides(h: Real) -> tuple[Vector, Real]:
+        """The central slopes, and by how much the one-sided ones differ."""
+        up, down = (function([*point[:axis], point[axis] + s, *point[axis + 1 :]]) for s in (h, -h))
+        bends = [a + b - 2 * c for a, b, c in zip(up, down, centre, strict=True)]
+        return [(a - b) / (2 * h) for a, b in zip(up, down, strict=True)], largest(bends) / h
+
+    slopes, bend = sides(step)
+    size = largest(slopes)
+    noise = largest(centre) * arithmetic.context.eps / step * 2**40
+    if bend > size * 2**-24 + noise or size > (largest(centre) + 1) / step**0.5:
+        # Curvature fades with the step, and a slope stays; a kink or a jump does otherwise.
+        closer, smaller = sides(step / 256)
+        if smaller > bend / 8 + 256 * noise or largest(closer) > 2 * size + 256 * noise:
+            raise Undecided("a derivative is taken at a kink")
+    return slopes

@@ -1,0 +1,130 @@
+"""The evaluator: the value of any expression at a point, by way of the problem that it states."""
+
+import random
+from collections.abc import Callable
+from time import monotonic
+from typing import Any, TypeVar
+
+from gdew.notation import expression as node
+from gdew.notation.expression import Expr, Relation, Symbol
+from gdew.notation.scope import Scope
+from gdew.oracle import algebra, differences, families, integrals, limits, optima, structure
+from gdew.oracle.arithmetic import Arithmetic
+from gdew.oracle.arrays import Value, mapped
+from gdew.oracle.failures import Undecided, Undefined
+from gdew.oracle.machine import Builder, Code, Machine, Site
+from gdew.oracle.point import Point
+from gdew.oracle.relations import Gap, gaps
+
+Result = TypeVar("Result")
+
+
+def _valueless(expr: Expr, site: Site) -> Code:
+    raise Undecided("a set or a statement stands where a value should")
+
+
+_BUILDERS: dict[type, Builder] = {
+    node.Number: structure.number,
+    node.Constant: structure.constant,
+    node.Symbol: structure.symbol,
+    node.Member: families.member,
+    node.Entry: structure.entry,
+    node.Add: algebra.add,
+    node.Neg: algebra.neg,
+    node.Mul: algebra.mul,
+    node.Hadamard: algebra.hadamard,
+    node.Div: algebra.div,
+    node.Power: algebra.power,
+    node.MatrixPower: algebra.matrix_power,
+    node.Transpose: algebra.transpose,
+    node.Apply: algebra.apply,
+    node.Norm: algebra.norm,
+    node.ArrayFunction: algebra.array_function,
+    node.Identity: structure.identity,
+    node.Filled: structure.filled,
+    node.Table: structure.table,
+    node.Call: structure.call,
+    node.Named: structure.named,
+    node.Cases: structure.cases,
+    node.Reduce: structure.reduction,
+    node.Array: structure.array,
+    node.Derivative: differences.derivative,
+    node.Optimum: optima.optimum,
+    node.Integral: integrals.integral,
+    node.Limit: limits.limit,
+    **dict.fromkeys(
+        (Relation, node.Box, node.Simplex, node.Listed, node.Span, node.Subsets), _valueless
+    ),
+}
+
+
+class Evaluator:
+    """Evaluates expressions of one scope. Each is compiled once, however often the point moves.
+
+    A value is a number, a list or a list of rows. Where there is none, `NoValue` says why.
+    """
+
+    def __init__(
+        self,
+        scope: Scope,
+        point: Point | None = None,
+        *,
+        digits: int = 50,
+        arithmetic: Arithmetic | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        self.arithmetic = arithmetic or Arithmetic(digits)
+        self.machine = Machine(scope, self.arithmetic, _BUILDERS)
+        self.site = Site(self.machine, {})
+        if seconds is not None:
+            self.machine.deadline = monotonic() + seconds
+        self.move(point or Point())
+
+    def move(self, point: Point, digits: int | None = None, *, doubt: bool = False) -> None:
+        """Go to another point, or another precision.
+
+        With `doubt`, numerical methods search harder and move each result by its estimated error.
+        """
+        machine = self.machine
+        self.arithmetic.reset(digits or self.arithmetic.digits)
+        machine.point, machine.shortfall = point, 0
+        machine.doubt = random.Random(self.arithmetic.digits) if doubt else None
+        for memo in machine.memos:
+            memo.clear()
+
+    @property
+    def digits_reached(self) -> int:
+        """The digits that the least accurate numerical method has reached at this point."""
+        return self.arithmetic.digits - self.machine.shortfall
+
+    def __call__(self, expr: Expr) -> Value:
+        return _guarded(lambda: self.site.code(expr)())
+
+    def member(self, family: Symbol, *indices: int) -> Value:
+        return _guarded(lambda: families.family_at(self.site, family)[indices])
+
+    def assign(self, family: Symbol, indices: tuple[int, ...], value: Any) -> None:
+        """Override one member. Those already computed keep their values."""
+        members = families.family_at(self.site, family).members
+        members[indices] = mapped(self.arithmetic.number, value)
+        for memo in self.machine.hoisted:
+            memo.clear()
+
+    def gaps(self, relation: Relation) -> list[Gap]:
+        compiled = self.machine.compiled
+        if relation not in compiled:
+            compiled[relation] = _guarded(lambda: gaps(relation, self.site))
+        return _guarded(compiled[relation])  # type: ignore[no-any-return]
+
+
+def _guarded(action: Callable[[], Result]) -> Result:
+    try:
+        return action()
+    except ZeroDivisionError:
+        raise Undefined("a division by zero") from None
+    except RecursionError:
+        raise Undecided("the formula is nested too deeply") from None
+    except ValueError as error:
+        if "zip()" not in str(error):
+            raise
+        raise Undefined("two arrays differ in size") from None

@@ -1,0 +1,177 @@
+"""Testing a statement at sampled points."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import cast
+
+from gdew.notation.build import mul, transpose
+from gdew.notation.expression import Expr, Relation, Symbol
+from gdew.notation.scope import Scope
+from gdew.notation.traversal import substitute
+from gdew.oracle.arrays import Value, mapped
+from gdew.oracle.evaluator import Evaluator
+from gdew.oracle.failures import NoValue, OutOfTime, Undecided
+from gdew.oracle.finding import Counterexample, Finding
+from gdew.oracle.functions import FunctionClass
+from gdew.oracle.judge import Judge
+from gdew.oracle.point import Point
+from gdew.oracle.sampler import Sampler
+from gdew.oracle.search import Search
+
+_DRAWS_A_POINT = 4
+_TRIALS_A_POINT = 20
+_HOPELESS = 12
+"""After this many draws with no value, more are unlikely to have one."""
+
+
+def examine(
+    statement: Relation,
+    scope: Scope,
+    *,
+    given: Iterable[tuple[Expr, Expr]] = (),
+    functions: Mapping[Symbol, FunctionClass] | None = None,
+    varying: Iterable[Symbol] = (),
+    seed: int = 0,
+    points: int = 20,
+    digits: int = 50,
+    seconds: float = 10.0,
+    shrink: bool = True,
+) -> Finding:
+    """Test `statement` at `points` points that satisfy `scope`, to `digits` digits.
+
+    `given` binds unknowns to values, each of which may use the earlier ones. `functions` says what
+    is known of unspecified functions, and `varying` in which symbols a ∝ is meant. A point at which
+    a side has no value counts for nothing. Unless `seconds` run out, `seed` settles the finding.
+    """
+    try:
+        for unknown, value in reversed(tuple(given)):
+            statement = _substituted(statement, {unknown: value})
+            facts = tuple(_substituted(fact, {unknown: value}) for fact in scope.facts)
+            scope = replace(scope, facts=facts)
+        if statement.sign == "∝":
+            statement, scope = _cross_multiplied(statement, scope, tuple(varying))
+        sampler = Sampler(
+            [statement], scope, functions=functions, seed=seed, digits=2 * digits + 40
+        )
+    except Undecided as error:
+        return Finding(outcome="undecided", points=0, digits=0, reason=str(error))
+    evaluator = Evaluator(scope, digits=digits, seconds=seconds)
+    sampler.deadline = evaluator.machine.deadline
+    judge = Judge(statement, evaluator, costly=sampler.space.is_costly)
+    return _Examination(sampler, judge, points, shrink).run()
+
+
+def _substituted(relation: Relation, values: Mapping[Expr, Expr]) -> Relation:
+    return cast(Relation, substitute(relation, values))
+
+
+def _cross_multiplied(
+    statement: Relation, scope: Scope, varying: tuple[Symbol, ...]
+) -> tuple[Relation, Scope]:
+    """f(x) ∝ g(x) as f(x) g(x′)ᵀ = g(x) f(x′)ᵀ."""
+    left, right = (transpose(s) if s.is_row else s for s in (statement.left, statement.right))
+    if left.shape != right.shape or not (varying or left.shape):
+        raise Undecided("gdew does not know in which variable this proportionality is meant")
+    twins: dict[Expr, Expr] = {}
+    for symbol in varying:
+        twins[symbol] = twin = replace(symbol, name=symbol.name._replace(above="''"))
+        scope = scope.with_symbol(twin, scope.domain(symbol))
+    scope = scope.with_facts([_substituted(fact, twins) for fact in scope.facts])
+    other_left, other_right = (transpose(substitute(side, twins)) for side in (left, right))
+    return Relation("=", mul(left, other_right), mul(right, other_left)), scope
+
+
+class _Examination:
+    def __init__(self, sampler: Sampler, judge: Judge, wanted: int, shrink: bool) -> None:
+        self.sampler, self.judge, self.wanted, self.shrink = sampler, judge, wanted, shrink
+        self.search, self.evaluator = Search(sampler, judge), judge.evaluator
+        self.held: list[Point] = []
+        self.ties: list[Counterexample] = []
+        self.obstacles: Counter[str] = Counter()
+
+    def run(self) -> Finding:
+        try:
+            failure = self._sample() or self._tighten()
+        except OutOfTime:
+            if not self._is_enough():
+                return self._finding("undecided", "it takes too long to evaluate")
+            failure = None
+        if failure:
+            return self._finding("fails", str(failure), self._shrunk(failure))
+        if self.ties and not self.held and len(self.ties) >= min(3, self.wanted):
+            return self._finding("fails", "", self.ties[0])
+        if self.ties:
+            return self._finding(
+                "undecided", f"the sides are equal {self.ties[0]}".split(", the left")[0]
+            )
+        if not self._is_enough():
+            return self._finding("undecided", self.obstacles.most_common(1)[0][0])
+        count = f"{len(self.held)} point{'s' * (len(self.held) > 1)}"
+        return self._finding("holds", f"it held at {count}, to {self.judge.reached} digits")
+
+    def _is_enough(self) -> bool:
+        return 4 * len(self.held) >= self.wanted or len(self.held) >= 3
+
+    def _finding(self, outcome: str, reason: str, example: Counterexample | None = None) -> Finding:
+        return Finding(
+            outcome=outcome,  # type: ignore[arg-type]
+            points=len(self.held),
+            digits=self.judge.reached if self.held else 0,
+            reason=str(example) if example else reason,
+            counterexample=example,
+        )
+
+    def _sample(self) -> Counterexample | None:
+        for number in range(max(_DRAWS_A_POINT * self.wanted, _HOPELESS)):
+            decided = len(self.held) + len(self.ties)
+            if decided >= self.wanted or (number >= _HOPELESS + self.wanted and not decided):
+                break
+            try:
+                point = self.sampler.draw(number)
+                verdict = self.judge.verdict(point)
+                if verdict == "holds":
+                    self.held.append(point)
+                elif verdict == "tie":
+                    self.ties.append(self._example(point))
+                else:
+                    return self._example(point)
+            except NoValue as error:
+                self.obstacles[str(error)] += 1
+            if not self.sampler.space.symbols:
+                # With nothing to vary, one point is all of them.
+                self.wanted = 1
+                break
+        return None
+
+    def _tighten(self) -> Counterexample | None:
+        if self.judge.statement.sign in "=≠" or not self.held or self.wanted < 4:
+            return None
+        for point in self.search.tighten(self.held, _TRIALS_A_POINT * self.wanted):
+            with suppress(NoValue):
+                if self.judge.verdict(point) == "fails":
+                    return self._example(point)
+        return None
+
+    def _shrunk(self, failure: Counterexample) -> Counterexample:
+        with suppress(NoValue, OutOfTime):
+            point = self.search.shrink(failure.point) if self.shrink else failure.point
+            if point is not failure.point and self.judge.verdict(point) == "fails":
+                return self._example(point)
+        return failure
+
+    def _example(self, point: Point) -> Counterexample:
+        """The point that was just judged, once the facts are seen to cover all that it read."""
+        evaluator, statement, space = self.evaluator, self.judge.statement, self.sampler.space
+        read = list(evaluator.machine.inputs)
+        if not self.sampler.admits(point, read=read):
+            raise Undecided("no point was found that meets the assumptions for every index")
+        order = list(space.symbols)
+        read.sort(key=lambda k: (not space.is_count(k[0]), order.index(k[0]), k[1]))
+
+        def side(expr: Expr) -> Value:
+            return mapped(float, evaluator(expr))
+
+        right = None if statement.sign in "∈⊆" else side(statement.right)
+        return Counterexample(point=point, keys=tuple(read), left=side(statement.left), right=right)

@@ -1,0 +1,187 @@
+"""Members of families: inputs, and recurrences that are memoised and use no deep recursion."""
+
+from collections.abc import Callable
+from math import inf
+from typing import NamedTuple
+
+from gdew.notation.build import constant_value, split_offset
+from gdew.notation.expression import ZERO, Expr, Member, Symbol
+from gdew.notation.scope import Definition
+from gdew.notation.text import to_text
+from gdew.notation.traversal import walk
+from gdew.oracle.arrays import Value
+from gdew.oracle.failures import BeforeStart, Undecided, Undefined
+from gdew.oracle.machine import EVERYTHING, Cell, Code, Site
+from gdew.oracle.point import subject
+
+MAX_ROUNDS = 100_000
+
+Indices = tuple[int, ...]
+
+
+class _Missing(Exception):
+    """A family needs another of its own members first."""
+
+    def __init__(self, family: "Family", indices: Indices) -> None:
+        self.family, self.indices = family, indices
+
+
+class _Case(NamedTuple):
+    """One definition, compiled."""
+
+    pattern: list[tuple[Cell | None, int]]
+    """For each index of the target, its parameter and its offset."""
+    first: float
+    """The lowest first index that it gives."""
+    code: Code
+
+    def fit(self, indices: Indices) -> dict[Cell | None, int] | None:
+        chosen: dict[Cell | None, int] = {None: 0}
+        for (cell, offset), index in zip(self.pattern, indices, strict=True):
+            if chosen.setdefault(cell, index - offset) != index - offset:
+                return None
+        return chosen
+
+
+class Family:
+    """The members of one family, as they are for the current values of some bound variables."""
+
+    def __init__(self, symbol: Symbol, site: Site) -> None:
+        self.symbol, self.site, self.machine = symbol, site, site.machine
+        self.members: dict[Indices, Value] = {}
+        self.cases: list[_Case] = []
+        self.varied = site.cells.get(symbol)
+        """Holds the member that a derivative varies, with its indices."""
+        self.machine.watch(self.members, site.cells.values())
+        own = self.machine.scope.definitions_of(symbol)
+        particular = [d for d in own if constant_value(d.target.indices[0]) is not None]
+        self.named_starts = {
+            constant_value(member.indices[0])
+            for definition in particular
+            for member in (definition.target, *_members(definition.value))
+            if member.family == symbol
+        }
+
+    def compile(self, definition: Definition) -> _Case:
+        cells: dict[Expr, Cell] = {p: Cell(index=True) for p in definition.parameters}
+        site = self.site
+        for parameter in definition.parameters:
+            site = site.bind(parameter, cells[parameter])
+        parts = [split_offset(index) for index in definition.target.indices]
+        bounded = parts[0][0] != ZERO and (self.named_starts or self._looks_back(definition))
+        first = self.machine.scope.first_defined(definition) if bounded else -inf
+        pattern = [(cells.get(symbol), offset) for symbol, offset in parts]
+        return _Case(pattern, first, site.code(definition.value))
+
+    def _looks_back(self, definition: Definition) -> bool:
+        """Whether the definition is part of a recurrence, and steps from one round to the next."""
+        index = definition.target.indices[0]
+        return any(
+            (member.indices[0] != index or split_offset(index)[1])
+            and self.symbol in self.machine.reach(member.family)
+            for member in _members(definition.value)
+        )
+
+    def __getitem__(self, indices: Indices) -> Value:
+        if (value := self.members.get(indices)) is not None:
+            return value
+        machine = self.machine
+        if self.varied and self.varied.value[0] == indices:
+            return self.varied.value[1]
+        if not self.cases:
+            value = self.members[indices] = machine.input((self.symbol, indices))
+            return value
+        if self in machine.busy:
+            raise _Missing(self, indices)
+        self._check_start(indices)
+        machine.busy.append(self)
+        try:
+            machine.at(machine.bits_for(self.site.cells.values()), lambda: self._compute(indices))
+        finally:
+            machine.busy.pop()
+        return self.members[indices]
+
+    def _check_start(self, indices: Indices) -> None:
+        """Refuse to make up x₀ beside a given x₁: the recurrence may well tie them together."""
+        machine, key = self.machine, (self.symbol, indices)
+        start = self._first(self.cases[-1]) - 1
+        if indices[0] >= start or indices[0] in self.named_starts:
+            return
+        inside = any(family.symbol in machine.reach(self.symbol) for family in machine.busy)
+        if not inside and not machine.point.states(key):
+            error = Undefined if self.named_starts else BeforeStart
+            raise error(f"{to_text(subject(key))} comes before the start of its recurrence")
+
+    def _first(self, case: _Case) -> float:
+        return case.first if self.named_starts else case.first + self.machine.origin - 1
+
+    def _compute(self, wanted: Indices) -> None:
+        pending = {wanted: None}
+        while pending:
+            self.machine.tick()
+            indices = next(reversed(pending))
+            try:
+                self.members[indices] = self._value(indices)
+                pending.popitem()
+            except _Missing as missing:
+                if missing.family is not self:
+                    raise
+                if missing.indices in pending:
+                    name = to_text(subject((self.symbol, indices)))
+                    raise Undefined(f"{name} is defined by itself") from None
+                if max(len(pending), abs(missing.indices[0])) > MAX_ROUNDS:
+                    raise Undecided(f"gdew follows recurrences for {MAX_ROUNDS} rounds") from None
+                pending[missing.indices] = None
+
+    def _value(self, indices: Indices) -> Value:
+        for case in () if self.machine.point.states((self.symbol, indices)) else self.cases:
+            if (chosen := case.fit(indices)) is not None:
+                if indices[0] < self._first(case):
+                    break
+                for cell, index in chosen.items():
+                    if cell:
+                        cell.set(index)
+                return case.code()
+        return self.machine.input((self.symbol, indices))
+
+
+def _members(expr: Expr) -> list[Member]:
+    return [node for node in walk(expr) if isinstance(node, Member)]
+
+
+def family_at(site: Site, symbol: Symbol) -> Family:
+    """The family as seen from `site`.
+
+    Its definitions see the variable of a derivative or an optimum, as in ∂sₖ/∂a, but no index.
+    """
+    machine = site.machine
+    for opened in machine.compiling:
+        if opened.symbol == symbol and opened.site.cells.get(symbol) is site.cells.get(symbol):
+            return opened  # type: ignore[no-any-return]
+    seen = site.narrowed(symbol).cells.items()
+    own = Site(machine, {s: cell for s, cell in seen if not cell.index and s != EVERYTHING})
+    key = (Family, symbol, *own.cells.values())
+    if key not in machine.compiled:
+        family = machine.compiled[key] = Family(symbol, own)
+        machine.compiling.append(family)
+        try:
+            family.cases = [family.compile(d) for d in machine.scope.definitions_of(symbol)]
+        except BaseException:
+            del machine.compiled[key]
+            raise
+        finally:
+            machine.compiling.pop()
+    result: Family = machine.compiled[key]
+    return result
+
+
+def indices_of(expr: Member, site: Site) -> Callable[[], Indices]:
+    first, *others = codes = [site.index(index) for index in expr.indices]
+    if others:
+        return lambda: tuple([code() for code in codes])
+    return lambda: (first(),)
+
+
+def member(expr: Member, site: Site) -> Code:
+    family, indices = family_at(site, expr.family), indices_of(expr, site)
+    return lambda: family[indices()]

@@ -1,0 +1,97 @@
+"""The verdict on a relation at one point.
+
+No tolerance is absolute. A gap that is small beside its sides is met; any other is computed again
+at twice the precision, where rounding shrinks, a method's error moves, and only a real gap stays.
+"""
+
+from typing import Literal
+
+from gdew.notation.build import terms_of
+from gdew.notation.expression import Relation
+from gdew.oracle.arrays import Real, largest
+from gdew.oracle.evaluator import Evaluator
+from gdew.oracle.failures import BeforeStart, Undecided
+from gdew.oracle.machine import MIN_DIGITS
+from gdew.oracle.point import Point
+from gdew.oracle.relations import Gap
+
+Verdict = Literal["holds", "fails", "tie"]
+
+_MAX_DIGITS = 4000
+_ROUGH_DIGITS = 16
+_EARLIEST_ORIGIN = -1
+
+
+class Judge:
+    def __init__(self, statement: Relation, evaluator: Evaluator, *, costly: bool) -> None:
+        self.statement, self.evaluator, self.costly = statement, evaluator, costly
+        self.digits = evaluator.arithmetic.digits
+        self.reached = self.digits
+        """The fewest digits to which the relation was seen to hold."""
+
+    def _gaps(self, point: Point, digits: int, *, doubt: bool = False) -> list[Gap]:
+        machine = self.evaluator.machine
+        while True:
+            machine.tick()
+            self.evaluator.move(point, digits, doubt=doubt)
+            try:
+                return self.evaluator.gaps(self.statement)
+            except BeforeStart:
+                if machine.origin == _EARLIEST_ORIGIN:
+                    raise
+                machine.origin -= 1
+
+    def _tolerance(self) -> Real:
+        reached = self.evaluator.digits_reached
+        if reached < MIN_DIGITS:
+            raise Undecided("the numerical methods reached too few digits")
+        return self.evaluator.arithmetic.context.mpf(10) ** (min(2, reached // 8) - reached)
+
+    def verdict(self, point: Point) -> Verdict:
+        evaluator, digits = self.evaluator, self.digits
+        before = self._gaps(point, digits)
+        tolerance, reached = self._tolerance(), evaluator.digits_reached
+        verdict: Verdict | None = "holds" if all(g.is_met(tolerance) for g in before) else None
+        for last in () if verdict else (self.costly or bool(point.digits), True):
+            # A term as small as a power or an exponential must not vanish in a sum.
+            needed = 2 * digits + min(evaluator.arithmetic.stretch, 10 * _MAX_DIGITS) * 2 // 3
+            if needed > _MAX_DIGITS or (point.digits and needed > point.digits + digits // 2):
+                raise Undecided("the numbers range too widely to confirm a difference")
+            needed = min(needed, point.digits - 10) if point.digits else needed
+            after = self._gaps(point, needed, doubt=True)
+            verdict = self._compared(before, after, needed - digits)
+            if last or verdict == "holds":
+                break
+            before, digits = after, max(needed, 150)
+        if verdict is None:
+            raise Undecided("a difference is within the error of the numerical methods")
+        if verdict == "holds":
+            self.reached = min(self.reached, reached)
+        return verdict
+
+    def _compared(self, before: list[Gap], after: list[Gap], gained: int) -> Verdict | None:
+        tolerance, ten = self._tolerance(), self.evaluator.arithmetic.context.mpf(10)
+        found: set[Verdict | None] = set()
+        for old, new in zip(before, after, strict=False):
+            size = abs(new.value)
+            if size <= max(tolerance * new.scale, abs(old.value) * ten ** -(gained // 2)):
+                # Exactly 0 could be a term lost in rounding, which is no evidence of a failure.
+                found.add("tie" if new.need == "positive" else "holds")
+            elif new.is_met(tolerance):
+                found.add("holds")
+            else:
+                found.add("fails" if size > 1000 * abs(new.value - old.value) else None)
+        return next(v for v in ("fails", None, "tie", "holds") if v in found | {"holds"})
+
+    def slack(self, point: Point) -> float:
+        """Roughly by what share of its terms the relation holds; negative if it fails."""
+        gaps = self._gaps(point, _ROUGH_DIGITS)
+        sides = (self.statement.left, self.statement.right)[
+            : 1 if self.statement.sign in "∈⊆" else 2
+        ]
+        terms = max(largest(self.evaluator(term)) for side in sides for term in terms_of(side))
+        shares = (
+            (-abs(gap.value) if gap.need == "zero" else gap.value) / (max(gap.scale, terms) or 1)
+            for gap in gaps
+        )
+        return float(min(shares, default=0))

@@ -1,0 +1,129 @@
+"""Limits and infinite series, by extrapolation."""
+
+from collections.abc import Callable
+
+from gdew.notation.expression import INFINITY, Entry, Expr, Limit, Member, Neg, Reduce, Span
+from gdew.notation.traversal import depends_on, walk
+from gdew.oracle.arrays import Value, Vector, distance, flat, largest, shaped, sizes_of
+from gdew.oracle.failures import Undecided, Undefined
+from gdew.oracle.machine import EVERYTHING, Cell, Code, Site
+
+_LAST_TERM = 1024
+_NODES = 24
+
+
+def limit(expr: Limit, site: Site) -> Code:
+    indexed = (part for part in walk(expr.body) if isinstance(part, Member | Entry | Span))
+    if any(depends_on(index, expr.variable) for part in indexed for index in _indices(part)):
+        if expr.target != INFINITY:
+            raise Undecided("an index can only tend to infinity")
+        cell = Cell(index=True)
+        term = site.bind(expr.variable, cell).code(expr.body)
+        return lambda: _of_sequence(site, lambda n: (cell.set(n), term())[1])  # type: ignore[func-returns-value]
+    return _of_function(expr, site)
+
+
+def _indices(part: Member | Entry | Span) -> tuple[Expr, ...]:
+    return (part.first, part.last) if isinstance(part, Span) else part.indices
+
+
+def series(expr: Reduce, first: Expr, site: Site) -> Code:
+    if expr.operation not in ("sum", "prod"):
+        raise Undecided("gdew does not take the maximum or minimum of infinitely many terms")
+    cell, start = Cell(index=True), site.index(first)
+    term = site.bind(expr.variable, cell).code(expr.body)
+    sizes = site.sizes(expr.axes)
+
+    def value() -> Value:
+        partial: list[Vector] = []
+
+        def up_to(count: int) -> Value:
+            while len(partial) < count:
+                site.machine.tick()
+                cell.set(start() + len(partial))
+                entries = flat(term())
+                if partial:
+                    pairs = zip(partial[-1], entries, strict=True)
+                    entries = [a + b if expr.operation == "sum" else a * b for a, b in pairs]
+                partial.append(entries)
+            return shaped(partial[count - 1], sizes())
+
+        return _of_sequence(site, up_to)
+
+    return value
+
+
+def _of_sequence(site: Site, term: Callable[[int], Value]) -> Value:
+    """The limit of a sequence that converges geometrically, or like a series in 1/n."""
+    arithmetic, context = site.arithmetic, site.arithmetic.context
+    stretch, sizes = arithmetic.stretch, sizes_of(term(8))
+    tolerance, scale = context.mpf(10) ** -arithmetic.goal, largest(term(8))
+    count, error = 32, context.inf
+    while count < _LAST_TERM and error > tolerance * scale:
+        count *= 2
+        values = flat(term(count))
+        error = max(distance(values, flat(term(n))) for n in (count // 2, count - 1))
+    if error > tolerance * scale:
+        estimates = [_extrapolated(site, term, last) for last in (count, count - 129)]
+        if distance(*estimates) < error:
+            values, error = estimates[0], 4 * distance(*estimates)
+    arithmetic.stretch = stretch
+    # A sequence that swells before it settles has lost digits, and one that grows has no limit.
+    scale = max(scale, min(largest(values), largest(term(count // 2))))
+    if error <= tolerance * scale:
+        values = [x if abs(x) > error else context.zero for x in values]
+    return shaped(site.machine.estimated(values, error, scale, "a limit"), sizes)
+
+
+def _extrapolated(site: Site, term: Callable[[int], Value], last: int) -> Vector:
+    """The polynomial in 1/n through some terms, at 0."""
+    context = site.arithmetic.context
+    counts = [last - 32 * k for k in range(_NODES)]
+    weights = [context.fprod(context.mpf(n) / (n - m) for m in counts if m != n) for n in counts]
+    columns = zip(*(flat(term(n)) for n in counts), strict=True)
+    return [context.fdot(weights, column) for column in columns]
+
+
+def _of_function(expr: Limit, site: Site) -> Code:
+    """The body very near the target, on each side that has values, at far higher precision."""
+    arithmetic, context, cell = site.arithmetic, site.arithmetic.context, Cell()
+    inner = site.bind(EVERYTHING, cell)
+    body, target = inner.function_of(expr.variable, cell, expr.body), inner.code(expr.target)
+    domain = site.machine.scope.domain(expr.variable)
+    infinite = expr.target in (INFINITY, Neg(INFINITY))
+    sides = [1 if expr.target == INFINITY else -1] if infinite else [1, -1]
+    for side, bound in ((-1, domain.lower), (1, domain.upper)):
+        if bound and bound.value == expr.target and len(sides) > 1:
+            sides.remove(side)
+
+    def near(side: int, digits: int) -> Value:
+        with arithmetic.working(6 * digits):
+            cell.set(None, context.prec)
+            # A whole number keeps (−1)ⁿ real; the others are odd and even in turn.
+            far = context.mpf(10) ** digits + digits % 2
+            return body(side * far if infinite else target() + side / far)
+
+    def value() -> Value:
+        stretch, goal = arithmetic.stretch, arithmetic.goal
+        # Beyond this, e^(−n) is a tower of powers.
+        first, second = (min(goal + 2, 50), min(goal + 7, 55)) if infinite else (goal + 2, goal + 7)
+        found: list[Value] = []
+        for side in sides:
+            try:
+                found += [near(side, second), near(side, first)]
+                rough = near(side, 1)
+            except Undefined:
+                rough = context.zero
+        arithmetic.stretch = stretch
+        if not found:
+            raise Undefined("a limit's expression has no value near its target")
+        values = flat(found[0])
+        error = 16 * max(distance(values, flat(other)) for other in found)
+        scale = max(min(largest(each) for each in found), largest(rough))
+        if error > scale / 1000:
+            raise Undefined("a limit does not exist")
+        if largest(values) <= error:
+            values = [context.zero for _ in values]
+        return shaped(site.machine.estimated(values, error, scale, "a limit"), sizes_of(found[0]))
+
+    return value

@@ -1,0 +1,186 @@
+"""Linear algebra on lists of rows, in any arithmetic."""
+
+from __future__ import annotations
+
+from itertools import combinations
+from math import prod
+from typing import TYPE_CHECKING, NamedTuple
+
+from gdew.oracle.arrays import Matrix, Real, Vector, diagonal_matrix, largest, transposed
+from gdew.oracle.failures import Undecided, Undefined
+
+if TYPE_CHECKING:
+    from gdew.oracle.arithmetic import Arithmetic
+
+_MAX_SWEEPS = 60
+_MAX_POWER = 1 << 20
+
+
+def identity(arithmetic: Arithmetic, size: int) -> Matrix:
+    return diagonal_matrix([arithmetic.number(1)] * size, arithmetic.number(0))
+
+
+def product(arithmetic: Arithmetic, left: Matrix, right: Matrix) -> Matrix:
+    columns = transposed(right)
+    return [[arithmetic.dot(row, column) for column in columns] for row in left]
+
+
+class Reduced(NamedTuple):
+    """The outcome of Gauss–Jordan elimination."""
+
+    rows: Matrix
+    pivots: list[tuple[int, int]]
+    values: Vector
+    """The pivots before they were scaled to 1."""
+
+
+def eliminate(arithmetic: Arithmetic, rows: Matrix, width: int) -> Reduced:
+    """Reduce the first `width` columns, pivoting fully, until only rounding is left in them."""
+    plain = arithmetic.plain
+    rows = list(rows)
+    scales = [plain(largest(row[:width])) for row in rows]
+    free_rows, free_columns = [i for i, scale in enumerate(scales) if scale], list(range(width))
+    pivots, values = [], []
+    while free_rows and free_columns:
+        candidates = ((i, max(free_columns, key=lambda j: abs(rows[i][j]))) for i in free_rows)
+        size, i, j = max((abs(plain(rows[i][j])) / scales[i], i, j) for i, j in candidates)
+        if size <= arithmetic.epsilon:
+            break
+        free_rows.remove(i)
+        free_columns.remove(j)
+        pivots.append((i, j))
+        values.append(rows[i][j])
+        rows[i] = [x / values[-1] for x in rows[i]]
+        for k, row in enumerate(rows):
+            if k != i and (factor := row[j]):
+                rows[k] = [x - factor * y if y else x for x, y in zip(row, rows[i], strict=True)]
+    return Reduced(rows, pivots, values)
+
+
+def inverse(arithmetic: Arithmetic, matrix: Matrix) -> Matrix:
+    size = len(matrix)
+    joined = [row + unit for row, unit in zip(matrix, identity(arithmetic, size), strict=True)]
+    rows, pivots, _ = eliminate(arithmetic, joined, size)
+    if len(pivots) < size:
+        raise Undefined("a matrix is singular")
+    return [rows[i][size:] for i, _ in sorted(pivots, key=lambda pivot: pivot[1])]
+
+
+def determinant(arithmetic: Arithmetic, matrix: Matrix) -> Real:
+    _, pivots, values = eliminate(arithmetic, matrix, len(matrix))
+    if len(pivots) < len(matrix):
+        return arithmetic.number(0)
+    swaps = sum(a[1] > b[1] for a, b in combinations(sorted(pivots), 2))
+    return prod(values, start=arithmetic.number((-1) ** swaps))
+
+
+def rank(arithmetic: Arithmetic, matrix: Matrix) -> Real:
+    return arithmetic.number(len(eliminate(arithmetic, matrix, len(matrix[0])).pivots))
+
+
+def pseudoinverse(arithmetic: Arithmetic, matrix: Matrix) -> Matrix:
+    """Rᵀ(CᵀARᵀ)⁻¹Cᵀ, where C and R are independent columns and rows of A."""
+    pivots = eliminate(arithmetic, matrix, len(matrix[0])).pivots
+    columns = transposed(matrix)
+    if not pivots:
+        return columns
+    left, right = [columns[j] for _, j in pivots], transposed([matrix[i] for i, _ in pivots])
+    core = arithmetic.inverse(product(arithmetic, product(arithmetic, left, matrix), right))
+    return product(arithmetic, product(arithmetic, right, core), left)
+
+
+def is_symmetric(arithmetic: Arithmetic, matrix: Matrix) -> bool:
+    plain = arithmetic.plain
+    rounding = plain(largest(matrix)) * arithmetic.context.sqrt(arithmetic.epsilon)
+    pairs = combinations(range(len(matrix)), 2)
+    return all(abs(plain(matrix[i][j] - matrix[j][i])) <= rounding for i, j in pairs)
+
+
+def eigensystem(arithmetic: Arithmetic, matrix: Matrix) -> tuple[Vector, Matrix]:
+    """The eigenvalues of a symmetric matrix and its eigenvectors as rows, by Jacobi's rotations."""
+    if not is_symmetric(arithmetic, matrix):
+        raise Undecided("gdew takes eigenvalues and roots of symmetric matrices only")
+    size, plain, root = len(matrix), arithmetic.plain, arithmetic.function("sqrt")
+    one = arithmetic.number(1)
+    a, vectors = [list(row) for row in matrix], identity(arithmetic, size)
+    negligible = plain(largest(matrix)) * arithmetic.context.eps
+    for _ in range(_MAX_SWEEPS):
+        settled = True
+        for p, q in combinations(range(size), 2):
+            if abs(plain(off := a[p][q])) <= negligible:
+                continue
+            settled = False
+            ratio = (a[q][q] - a[p][p]) / (off + off)
+            tangent = (one if ratio > 0 else -one) / (abs(ratio) + root(ratio * ratio + one))
+            cosine = one / root(tangent * tangent + one)
+            first, second = a[p][p] - tangent * off, a[q][q] + tangent * off
+            for rows in (a, vectors):
+                _rotate(rows, p, q, cosine, tangent * cosine)
+            a[p][p], a[q][q] = first, second
+            a[p][q] = a[q][p] = arithmetic.number(0)
+            for k in range(size):
+                a[k][p], a[k][q] = a[p][k], a[q][k]
+        if settled:
+            return [a[i][i] for i in range(size)], vectors
+    raise Undecided("the eigenvalues did not converge")
+
+
+def _rotate(rows: Matrix, p: int, q: int, cosine: Real, sine: Real) -> None:
+    pairs = list(zip(rows[p], rows[q], strict=True))
+    rows[p] = [cosine * x - sine * y for x, y in pairs]
+    rows[q] = [sine * x + cosine * y for x, y in pairs]
+
+
+def spectral_norm(arithmetic: Arithmetic, matrix: Matrix) -> Real:
+    gram = product(arithmetic, transposed(matrix), matrix)
+    return arithmetic.function("sqrt")(max(eigensystem(arithmetic, gram)[0]))
+
+
+def matrix_power(arithmetic: Arithmetic, matrix: Matrix, exponent: Real) -> Matrix:
+    plain = arithmetic.plain(exponent)
+    if not arithmetic.context.isint(plain):
+        values, vectors = eigensystem(arithmetic, matrix)
+        rounding = arithmetic.plain(largest(values)) * arithmetic.epsilon
+        kept = [x if abs(arithmetic.plain(x)) > rounding else arithmetic.number(0) for x in values]
+        powers = [arithmetic.power(x, exponent) for x in kept]
+        scaled = [[c * x for x in row] for c, row in zip(powers, vectors, strict=True)]
+        return product(arithmetic, transposed(vectors), scaled)
+    if abs(plain) > _MAX_POWER:
+        raise Undecided("a power is too large to compute")
+    if not plain:
+        return identity(arithmetic, len(matrix))
+    result = base = arithmetic.inverse(matrix) if plain < 0 else matrix
+    for bit in f"{abs(int(plain)):b}"[1:]:
+        result = product(arithmetic, result, result)
+        result = product(arithmetic, result, base) if bit == "1" else result
+    return result
+
+
+def cholesky(arithmetic: Arithmetic, matrix: Matrix) -> Matrix | None:
+    """The rows of the lower triangular factor, or None unless `matrix` is positive definite."""
+    root = arithmetic.function("sqrt")
+    factor: Matrix = []
+    for i, entries in enumerate(matrix):
+        row = forward(arithmetic, factor, entries[:i])
+        pivot = entries[i] - arithmetic.dot(row, row)
+        if not pivot > 0:
+            return None
+        factor.append([*row, root(pivot)])
+    return factor
+
+
+def forward(arithmetic: Arithmetic, factor: Matrix, vector: Vector) -> Vector:
+    """L⁻¹v, for the rows of a lower triangular L."""
+    solution: Vector = []
+    for row, entry in zip(factor, vector, strict=True):
+        solution.append((entry - arithmetic.dot(row[:-1], solution)) / row[-1])
+    return solution
+
+
+def backward(arithmetic: Arithmetic, factor: Matrix, vector: Vector) -> Vector:
+    """L⁻ᵀv, for the rows of a lower triangular L."""
+    solution: Vector = []
+    for i in reversed(range(len(factor))):
+        below = [row[i] for row in factor[i + 1 :]]
+        solution.insert(0, (vector[i] - arithmetic.dot(below, solution)) / factor[i][i])
+    return solution

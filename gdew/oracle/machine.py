@@ -1,0 +1,225 @@
+"""Compiling an expression to closures that keep whatever their bound variables leave unchanged."""
+
+from __future__ import annotations
+
+import operator
+import random
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from math import inf
+from time import monotonic
+from typing import Any
+
+from gdew.notation.build import split_offset
+from gdew.notation.expression import ZERO, Binder, Call, Expr, MatrixPower, Member, Named, Symbol
+from gdew.notation.names import Name
+from gdew.notation.scope import Scope
+from gdew.notation.traversal import free_symbols
+from gdew.oracle.arithmetic import Arithmetic
+from gdew.oracle.arrays import Real, Value, Vector, mapped
+from gdew.oracle.failures import OutOfTime, Undecided
+from gdew.oracle.point import Key, Point
+
+Code = Callable[[], Value]
+Builder = Callable[[Any, "Site"], Code]
+
+EVERYTHING = Symbol(Name(""))
+"""Every expression depends on this, so that binding it stops all hoisting."""
+
+MIN_DIGITS = 5
+"""A numerical method that reaches fewer digits has no answer."""
+MAX_SIZE = 1000
+
+_COSTLY = (Binder, Call, MatrixPower, Named)
+
+
+class Cell:
+    """The current value of a bound variable, and the memos that a change of it empties."""
+
+    __slots__ = ("bits", "index", "memos", "softness", "value")
+
+    def __init__(self, *, index: bool = False, softness: Real = None) -> None:
+        self.index = index
+        """Whether it holds a Python integer, or a list of them."""
+        self.softness = softness
+        """For the variable of an optimum, how much the kinks that depend on it are rounded."""
+        self.bits = 0
+        """The precision that expressions in this variable need."""
+        self.value: Value = None
+        self.memos: list[Any] = []
+
+    def set(self, value: Value, bits: int = 0) -> None:
+        self.value, self.bits = value, bits
+        for memo in self.memos:
+            memo.clear()
+
+
+class Machine:
+    """The state that all the closures of one evaluator share."""
+
+    def __init__(
+        self, scope: Scope, arithmetic: Arithmetic, builders: Mapping[type, Builder]
+    ) -> None:
+        self.scope, self.arithmetic, self.builders = scope, arithmetic, builders
+        self.point = Point()
+        self.inputs: dict[Key, Value] = {}
+        self.memos: list[Any] = [self.inputs]
+        """What a new point empties."""
+        self.hoisted: list[Any] = []
+        """The memos that hold parts of expressions rather than members."""
+        self.compiled: dict[Any, Any] = {}
+        self.compiling: list[Any] = []
+        self.busy: list[Any] = []
+        """The families that are being compiled, and those that are computing a member."""
+        self.kinked: set[Cell] = set()
+        """The variables of optima that some kink depends on."""
+        self.deadline = inf
+        self.work = 0
+        """Terms and function values so far: a clock that is the same on every machine."""
+        self.origin = 1
+        """The round that recurrences count from, unless they say otherwise."""
+        self.shortfall = 0
+        """The most digits by which a numerical method has missed its goal."""
+        self.doubt: random.Random | None = None
+        """If set, methods search harder, and move each result at random by its estimated error."""
+        self._reach: dict[Symbol, frozenset[Symbol]] = {}
+
+    def tick(self) -> None:
+        self.work += 1
+        if monotonic() > self.deadline:
+            raise OutOfTime("the time ran out")
+
+    def input(self, key: Key) -> Value:
+        if (value := self.inputs.get(key)) is None:
+            value = self.point[key]
+            if key[0].role == "value":
+                value = self.at(self.arithmetic.bits, lambda: mapped(self.arithmetic.number, value))
+            self.inputs[key] = value
+        return value
+
+    def at(self, bits: int, code: Code) -> Value:
+        context = self.arithmetic.context
+        before = context.prec
+        if bits == before:
+            return code()
+        context.prec = bits
+        try:
+            return code()
+        finally:
+            context.prec = before
+
+    def bits_for(self, cells: Iterable[Cell]) -> int:
+        return max([self.arithmetic.bits, *(cell.bits for cell in cells)])
+
+    def watch(self, memo: Any, cells: Iterable[Cell]) -> None:
+        self.memos.append(memo)
+        for cell in cells:
+            cell.memos.append(memo)
+
+    def reach(self, family: Symbol) -> frozenset[Symbol]:
+        """The symbols that a family's definitions read, directly or through other families."""
+        if family not in self._reach:
+            found: set[Symbol] = set()
+            pending = [family]
+            while pending:
+                for definition in self.scope.definitions_of(pending.pop()):
+                    new = set(free_symbols(definition.value)) - found - set(definition.parameters)
+                    found |= new
+                    pending += [symbol for symbol in new if symbol.arity]
+            self._reach[family] = frozenset(found)
+        return self._reach[family]
+
+    def estimated(self, values: Vector, error: Real, scale: Real, method: str) -> Vector:
+        """Record that a method found `values`, each to within `error`, among terms of `scale`."""
+        goal = self.arithmetic.goal
+        reached = int(-self.arithmetic.context.log10(error / scale)) if error and scale else goal
+        if reached < min(MIN_DIGITS, goal):
+            raise Undecided(f"{method} did not converge")
+        if reached >= goal:
+            return values
+        self.shortfall = max(self.shortfall, goal - reached)
+        if doubt := self.doubt:
+            moves = (error * doubt.choice((-1, 1)) * doubt.uniform(1, 2) for _ in values)
+            return list(map(operator.add, values, map(self.arithmetic.number, moves)))
+        return values
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place in an expression: the machine, and the variables that are bound there."""
+
+    machine: Machine
+    cells: Mapping[Symbol, Cell]
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return self.machine.arithmetic
+
+    def bind(self, variable: Symbol, cell: Cell) -> Site:
+        return Site(self.machine, {**self.cells, variable: cell})
+
+    def narrowed(self, expr: Expr) -> Site:
+        """This site with only the variables that `expr` depends on."""
+        if not self.cells:
+            return self
+        used = {EVERYTHING, *free_symbols(expr)}
+        used.update(*[self.machine.reach(symbol) for symbol in used if symbol.arity])
+        return Site(self.machine, {s: cell for s, cell in self.cells.items() if s in used})
+
+    def code(self, expr: Expr) -> Code:
+        """A closure for the value of `expr`."""
+        machine, own = self.machine, self.narrowed(expr)
+        changing = 0 < len(own.cells) == len(self.cells) and not isinstance(expr, _COSTLY)
+        plain = changing or isinstance(expr, Member) or expr in own.cells
+        key = (expr, plain, *own.cells.values())
+        if key not in machine.compiled:
+            code = machine.builders[type(expr)](expr, own)
+            machine.compiled[key] = code if plain else own._memoised(code)
+        result: Code = machine.compiled[key]
+        return result
+
+    def _memoised(self, code: Code) -> Code:
+        machine, cells = self.machine, tuple(self.cells.values())
+        memo: list[Value] = []
+        machine.watch(memo, cells)
+        machine.hoisted.append(memo)
+
+        def remembered() -> Value:
+            if not memo:
+                memo.append(machine.at(machine.bits_for(cells), code))
+            return memo[0]
+
+        return remembered
+
+    def index(self, expr: Expr) -> Callable[[], int]:
+        """A closure for the value of `expr` as a Python integer."""
+        rest, offset = split_offset(expr)
+        if rest == ZERO:
+            return lambda: offset
+        if isinstance(rest, Symbol) and (cell := self.cells.get(rest)) and cell.index:
+            return lambda: cell.value + offset
+        code, whole = self.code(expr), self.arithmetic.whole
+        return self.narrowed(expr)._memoised(lambda: whole(code()))
+
+    def sizes(self, axes: Iterable[Expr]) -> Callable[[], list[int]]:
+        codes = [self.index(size) for size in axes]
+
+        def sizes() -> list[int]:
+            lengths = [code() for code in codes]
+            if not all(0 < length <= MAX_SIZE for length in lengths):
+                raise Undecided(f"gdew evaluates arrays of sizes from 1 to {MAX_SIZE}")
+            return lengths
+
+        return sizes
+
+    def function_of(self, variable: Symbol, cell: Cell, expr: Expr) -> Callable[[Value], Value]:
+        """`expr` as a function of a real variable, at the precision of each call."""
+        code, machine = self.bind(variable, cell).code(expr), self.machine
+        context = self.arithmetic.context
+
+        def function(value: Value) -> Value:
+            machine.tick()
+            cell.set(value, context.prec)
+            return code()
+
+        return function

@@ -1,0 +1,78 @@
+"""A point: exact values for the free symbols and members of some expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from gdew.notation.build import constant_value, number
+from gdew.notation.expression import Expr, Member, Symbol
+from gdew.notation.text import to_text
+from gdew.oracle.arrays import Value, sizes_of
+from gdew.oracle.failures import Undefined
+
+Key = tuple[Symbol, tuple[int, ...]]
+"""A symbol with no indices, or a family with those of one member."""
+
+
+class Formula(NamedTuple):
+    """The value of an unspecified function."""
+
+    parameters: tuple[Symbol, ...]
+    body: Expr
+
+
+def subject(key: Key) -> Symbol | Member:
+    symbol, indices = key
+    return Member(symbol, tuple(map(number, indices))) if indices else symbol
+
+
+class Point:
+    """Numbers, lists or arrays by symbol or by member. Sizes are read from their shapes.
+
+    A whole family is a list of its members from index 1, and an index set a list of its elements.
+    `draw` supplies whatever else is read.
+    """
+
+    def __init__(
+        self,
+        values: Mapping[Any, Any] | None = None,
+        draw: Callable[[Point, Key], Value] | None = None,
+    ) -> None:
+        self.values: dict[Key, Value] = {}
+        self.draw = draw
+        self.digits: int | None = None
+        """If some values only approximate the solution of an equation, to how many digits."""
+        for name, value in (values or {}).items():
+            if isinstance(name, Member):
+                indices = tuple(int(constant_value(index) or 0) for index in name.indices)
+                self._store(name.family, indices, value)
+            else:
+                self._store(name, (), value)
+
+    def _store(self, symbol: Symbol, indices: tuple[int, ...], value: Any) -> None:
+        value = value.tolist() if hasattr(value, "tolist") else value
+        if len(indices) < symbol.arity:
+            for index, member in enumerate(value, 1):
+                self._store(symbol, (*indices, index), member)
+            return
+        self.values[symbol, indices] = value
+        for size, length in zip(symbol.axes, sizes_of(value), strict=False):
+            if isinstance(size, Symbol):
+                self.values.setdefault((size, ()), length)
+
+    def __getitem__(self, key: Key) -> Value:
+        if key not in self.values:
+            if self.draw is None:
+                raise Undefined(f"{to_text(subject(key))} has no value")
+            self.values[key] = self.draw(self, key)
+        return self.values[key]
+
+    def states(self, key: Key) -> bool:
+        """Whether the caller gave this value, which then overrides any definition."""
+        return self.draw is None and key in self.values
+
+    def changed(self, changes: Mapping[Key, Value]) -> Point:
+        point = Point(draw=self.draw)
+        point.values, point.digits = {**self.values, **changes}, self.digits
+        return point

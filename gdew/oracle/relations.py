@@ -1,0 +1,148 @@
+"""A relation as gaps: numbers that must be zero, not negative, or positive."""
+
+import operator
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from gdew.notation.expression import (
+    INFINITY,
+    ZERO,
+    Box,
+    Expr,
+    Listed,
+    Neg,
+    Relation,
+    Simplex,
+    Span,
+    is_set,
+)
+from gdew.oracle import linear
+from gdew.oracle.arrays import Real, Vector, diagonal_matrix, flat, largest, on_pairs, transposed
+from gdew.oracle.failures import Undecided, Undefined
+from gdew.oracle.machine import Site
+
+Need = Literal["zero", "nonnegative", "positive"]
+
+_MIRRORED = {"<": ">", "≤": "≥", "≺": "≻", "⪯": "⪰"}
+
+
+class Gap(NamedTuple):
+    need: Need
+    value: Real
+    scale: Real
+    """The size of the numbers that `value` is the difference of."""
+
+    def is_met(self, tolerance: Real) -> bool:
+        margin = tolerance * self.scale
+        if self.need == "zero":
+            return bool(abs(self.value) <= margin)
+        return bool(self.value > margin if self.need == "positive" else self.value >= -margin)
+
+
+Gaps = Callable[[], list[Gap]]
+
+
+def oriented(relation: Relation) -> Relation:
+    """The same relation with its larger side on the left."""
+    if relation.sign not in _MIRRORED:
+        return relation
+    return Relation(_MIRRORED[relation.sign], relation.right, relation.left)  # type: ignore[arg-type]
+
+
+def gaps(relation: Relation, site: Site) -> Gaps:
+    relation = oriented(relation)
+    sign, left, right = relation.sign, relation.left, relation.right
+    if sign in ("∈", "⊆"):
+        return _membership(left, right, site)
+    if sign in ("≻", "⪰"):
+        return _definiteness(left, right, "positive" if sign == "≻" else "nonnegative", site)
+    if sign == "≠":
+        equal = _differences(left, right, "zero", site)
+        return lambda: [max(Gap("positive", abs(gap.value), gap.scale) for gap in equal())]
+    needs: dict[str, Need] = {"=": "zero", "≥": "nonnegative", ">": "positive"}
+    if sign not in needs:
+        raise Undecided(f"gdew does not test statements with {sign}")
+    return _differences(left, right, needs[sign], site)
+
+
+def condition(relation: Relation, site: Site) -> Callable[[], bool]:
+    """A test that takes sides which differ only by rounding to be equal."""
+    code, arithmetic = gaps(relation, site), site.arithmetic
+    # Under a derivative the precision is raised, and a step off a tie must count.
+    return lambda: all(gap.is_met(arithmetic.context.eps * 65536) for gap in code())
+
+
+def _entries(expr: Expr, site: Site) -> Callable[[], Vector]:
+    code, arithmetic = site.code(expr), site.arithmetic
+    convert = arithmetic.context.mpf if is_set(expr) else arithmetic.plain
+    return lambda: [convert(x) for x in flat(code())]
+
+
+def _differences(left: Expr, right: Expr, need: Need, site: Site) -> Gaps:
+    lefts, rights, context = _entries(left, site), _entries(right, site), site.arithmetic.context
+
+    spreads = [not side.shape and not is_set(side) for side in (left, right)]
+
+    def gap(a: Real, b: Real) -> Gap:
+        if context.isfinite(difference := a - b):
+            return Gap(need, difference, max(abs(a), abs(b)))
+        if context.isnan(difference) and a != b:
+            raise Undefined("a side is not a number")
+        return Gap(need, context.zero if a == b else context.sign(difference), context.one)
+
+    def differences() -> list[Gap]:
+        a, b = lefts(), rights()
+        a, b = a * len(b) if spreads[0] else a, b * len(a) if spreads[1] else b
+        if len(a) != len(b):
+            raise Undefined("the sides differ in size")
+        return list(map(gap, a, b))
+
+    return differences
+
+
+def _definiteness(left: Expr, right: Expr, need: Need, site: Site) -> Gaps:
+    if max(len(left.axes), len(right.axes)) < 2:
+        return _differences(left, right, need, site)
+    codes, arithmetic = (site.code(left), site.code(right)), site.arithmetic
+
+    def least_eigenvalue() -> list[Gap]:
+        sides = [code() for code in codes]
+        size = max(len(side) for side in sides if isinstance(side, list))
+        zero = arithmetic.number(0)
+        a, b = (s if isinstance(s, list) else diagonal_matrix([s] * size, zero) for s in sides)
+        difference = on_pairs(operator.sub, 2, 2)(a, b)
+        mean = on_pairs(lambda x, y: (x + y) / 2, 2, 2)(difference, transposed(difference))
+        least = min(linear.eigensystem(arithmetic, mean)[0])
+        return [Gap(need, arithmetic.plain(least), arithmetic.plain(max(largest(a), largest(b))))]
+
+    return least_eigenvalue
+
+
+def _membership(element: Expr, space: Expr, site: Site) -> Gaps:
+    entries, context = _entries(element, site), site.arithmetic.context
+    if isinstance(space, Span):
+        space = Box(space.first, space.last, closed=(True, True), integer=True)
+    parts: list[Gaps] = []
+    if isinstance(space, Box):
+        ends = ((element, space.lower), (space.upper, element))
+        for (large, small), closed in zip(ends, space.closed, strict=True):
+            if large != INFINITY and small != Neg(INFINITY):
+                need: Need = "nonnegative" if closed else "positive"
+                parts.append(_differences(large, small, need, site))
+        if space.integer:
+            parts.append(lambda: [Gap("zero", x - context.nint(x), abs(x)) for x in entries()])
+        # Even in all of ℝ, an element must have a value.
+        parts.append(lambda: [Gap("zero", context.zero, largest(entries()))])
+    elif isinstance(space, Simplex):
+        parts.append(_differences(element, ZERO, "nonnegative", site))
+        parts.append(lambda: [Gap("zero", context.fsum(entries()) - 1, context.one)])
+    elif isinstance(space, Listed):
+        options = [_differences(element, value, "zero", site) for value in space.values]
+        parts.append(lambda: [_nearest(row) for row in zip(*(o() for o in options), strict=True)])
+    else:
+        raise Undecided("gdew does not test membership of this set")
+    return lambda: [gap for part in parts for gap in part()]
+
+
+def _nearest(options: tuple[Gap, ...]) -> Gap:
+    return min(options, key=lambda gap: abs(gap.value))

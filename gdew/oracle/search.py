@@ -1,0 +1,188 @@
+"""Moving a point: towards the tight case of an inequality, and to a simpler counterexample."""
+
+import random
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from functools import partial
+
+from gdew.notation.traversal import free_symbols
+from gdew.oracle.arrays import Value, flat, mapped, shaped, sizes_of
+from gdew.oracle.draws import conformed, rounded
+from gdew.oracle.failures import NoValue
+from gdew.oracle.judge import Judge
+from gdew.oracle.point import Formula, Key, Point
+from gdew.oracle.sampler import Sampler
+
+VISIBLE = 1e-9
+"""A rough slack below minus this is worth confirming."""
+
+_WORK = 12_000
+_SHRINK_TRIALS = 400
+_RANGE = 10**4
+_SIMPLEST = tuple(map(Fraction, ("1", "0", "-1", "2", "1/2")))
+
+Changes = dict[Key, Value]
+
+
+class Search:
+    def __init__(self, sampler: Sampler, judge: Judge) -> None:
+        self.sampler, self.judge, self.space = sampler, judge, sampler.space
+        self.machine = judge.evaluator.machine
+        self.rng = random.Random(sampler.seed)
+
+    def _try(self, point: Point, changes: Changes) -> tuple[float, Point] | None:
+        """The changed point and its slack, if it is allowed and the relation has a value there."""
+        try:
+            changes = {key: conformed(self.space.domain(key[0]), v) for key, v in changes.items()}
+            if all(point.values[key] == value for key, value in changes.items()):
+                return None
+            trial = self._resized(point.changed(changes), changes)
+            reshaped = [key for key, v in trial.values.items() if v is not point.values.get(key)]
+            return (
+                (self.judge.slack(trial), trial) if self.sampler.admits(trial, reshaped) else None
+            )
+        except NoValue:
+            return None
+
+    def _resized(self, point: Point, changes: Changes) -> Point:
+        """`point` with its arrays cut to new sizes; those that must grow are drawn again."""
+        sizes = {key[0] for key in changes} & self.space.axes
+        for key, value in list(point.values.items()) if sizes else ():
+            if any(sizes.intersection(free_symbols(s)) for s in self.space.axes_of(key[0])):
+                del point.values[key]
+                lengths = self.space.sizes(point, key[0])
+                if (
+                    not isinstance(value, Formula)
+                    and min(map(int.__sub__, sizes_of(value), lengths)) >= 0
+                ):
+                    cut = [
+                        row[: lengths[-1]] if lengths[1:] else row for row in value[: lengths[0]]
+                    ]
+                    point.values[key] = conformed(self.space.domain(key[0]), cut)
+        return point
+
+    def tighten(self, starts: list[Point], trials: int) -> Iterator[Point]:
+        """Points at which the relation seems to fail, by descent from the tightest of `starts`."""
+        limit, ranked = self.machine.work + _WORK * (1 + trials // 100), []
+        for point in starts:
+            try:
+                ranked.append((self.judge.slack(point), point))
+            except NoValue:
+                continue
+        ranked.sort(key=lambda each: each[0])
+        # A point that is tight for a trivial reason leads nowhere, so some others get a turn.
+        loose = [each for each in ranked if each[0] > VISIBLE]
+        chosen = ranked[:1] * (len(loose) < len(ranked)) + loose[:3]
+        for slack, point in chosen:
+            for _ in range(trials // len(chosen)):
+                if self.machine.work > limit or not point.values:
+                    return
+                found = self._try(point, self._mutation(point))
+                if found and found[0] < slack and not abs(found[0]) <= VISIBLE < slack:
+                    slack, point = found
+                if slack < -VISIBLE:
+                    yield point
+                    break
+
+    def _mutation(self, point: Point) -> Changes:
+        rng, space = self.rng, self.space
+        symbol = rng.choice(list(dict.fromkeys(key[0] for key in point.values)))
+        family = [key for key in point.values if key[0] == symbol]
+        key, domain = rng.choice(family), space.domain(symbol)
+        value, move = point[key], rng.random()
+        if space.is_count(symbol):
+            most = (
+                3
+                if symbol in space.solved_axes
+                else 6
+                if symbol in space.axes or space.is_costly
+                else 40
+            )
+            least = 2 if symbol in space.axes else 0
+            step = rng.choice((-1, 1, value, -value // 2))
+            return {key: min(max(value + step, least), max(most, value))}
+        if move < 0.15 or symbol.role != "value" or domain.values:
+            return {key: space.draw(point, symbol, rng, rng.choice(("round", "plain")))}
+        if move < 0.35:
+            # Many inequalities are tight where two things are equal, or opposite.
+            alike = [k for k in point.values if k[0].shape == symbol.shape and k[0].role == "value"]
+            source, sign = point[rng.choice(alike)], rng.choice((1, 1, -1))
+            targets = family if rng.random() < 0.5 else [key]
+            return {each: mapped(lambda x: sign * x, source) for each in targets}
+        if move < 0.6:
+            factor = Fraction(rng.choice(("1/10", "1/2", "4/5", "5/4", "2", "10", "-1")))
+            return {each: mapped(lambda x: _kept(x, x * factor), point[each]) for each in family}
+        entries = list(flat(value))
+        at = rng.randrange(len(entries))
+        ends = [end for end in space.interval(point, symbol)[:2] if end is not None]
+        if move < 0.75:
+            target = rng.choice(ends or [Fraction(0)])
+            entries[at] = rng.choice(
+                (target, _kept(entries[at], target + (entries[at] - target) / 8))
+            )
+        else:
+            spread = float(max(map(abs, entries)) or 1) * rng.choice((1, 0.3, 0.05))
+            for i in range(len(entries)) if rng.random() < 0.5 else [at]:
+                entries[i] = _kept(entries[i], entries[i] + Fraction(rng.gauss(0, spread)))
+        return {key: shaped(entries, sizes_of(value))}
+
+    def shrink(self, point: Point) -> Point:
+        """A simpler point at which the relation still seems to fail."""
+        limit, trials = self.machine.work + _WORK, 0
+        try:
+            floor = min(1e-3, max(VISIBLE, -self.judge.slack(point) / 10))
+        except NoValue:
+            return point
+
+        def current(key: Key) -> Value:
+            return point.values.get(key)
+
+        read = list(self.machine.inputs)
+        counts = [key for key in point.values if self.space.is_count(key[0])]
+        for key in dict.fromkeys((*counts, *sorted(read, key=lambda key: bool(key[0].shape)))):
+            for value in self._simpler(partial(current, key), key, point):
+                if (trials := trials + 1) > _SHRINK_TRIALS or self.machine.work > limit:
+                    return point
+                found = self._try(point, {key: value})
+                if found and found[0] < -floor:
+                    point = found[1]
+        return point
+
+    def _simpler(self, current: Callable[[], Value], key: Key, point: Point) -> Iterator[Value]:
+        """Simpler values, until `current` shows that one was taken."""
+        symbol, value = key[0], current()
+        if value is None or symbol.role == "set":
+            return
+        if symbol.role == "function":
+            options = (self.space.draw(point, symbol, random.Random(n), "round") for n in range(8))
+        elif self.space.is_count(symbol):
+            options = (Fraction(n) for n in range(1, min(int(value), 8)))
+        elif self.space.domain(symbol).simplex:
+            options = (self.space.draw(point, symbol, random.Random(n), "round") for n in range(4))
+        else:
+            yield from self._rounder(current)
+            return
+        for option in options:
+            yield option
+            if current() is not value:
+                return
+
+    def _rounder(self, current: Callable[[], Value]) -> Iterator[Value]:
+        sizes = sizes_of(current())
+        if len(sizes) == 2:
+            yield [[Fraction(i == j) for j in range(sizes[1])] for i in range(sizes[0])]
+        for at in range(len(flat(current()))):
+            value = current()
+            entries = flat(value)
+            near = (Fraction(round(entries[at])), rounded(entries[at], 1), rounded(entries[at], 2))
+            if len(sizes) == 2 and entries[at] in (0, 1):
+                continue
+            for option in dict.fromkeys((*_SIMPLEST, *near)):
+                if option == entries[at] or current() is not value:
+                    break
+                yield shaped([*entries[:at], option, *entries[at + 1 :]], sizes)
+
+
+def _kept(old: Fraction, new: Fraction) -> Fraction:
+    """`new` to a few figures, unless it is too large or too small to search at."""
+    return rounded(new, 4) if Fraction(1, _RANGE) <= abs(new) <= _RANGE else old

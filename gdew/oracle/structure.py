@@ -1,0 +1,202 @@
+"""Closures for the nodes that name, build, pick from and run over arrays."""
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
+from itertools import combinations
+from math import comb, prod
+from typing import Any
+
+from gdew.notation import expression as node
+from gdew.notation.expression import Expr, Symbol, is_set
+from gdew.oracle import linear
+from gdew.oracle.algebra import scalar_function
+from gdew.oracle.arrays import Value, Vector, flat, shaped, sizes_of
+from gdew.oracle.failures import OutOfRange, Undecided, Undefined
+from gdew.oracle.limits import series
+from gdew.oracle.machine import Cell, Code, Machine, Site
+from gdew.oracle.point import Formula
+from gdew.oracle.relations import condition
+
+MAX_TERMS = 1_000_000
+
+
+def number(expr: node.Number, site: Site) -> Code:
+    return lambda: site.arithmetic.number(expr.value)
+
+
+def constant(expr: node.Constant, site: Site) -> Code:
+    context = site.arithmetic.context
+    return lambda: site.arithmetic.number(+context.pi if expr.name == "pi" else context.inf)
+
+
+def symbol(expr: Symbol, site: Site) -> Code:
+    cell, convert = site.cells.get(expr), site.arithmetic.number
+    if cell is None:
+        return partial(site.machine.input, (expr, ()))
+    if cell.index and expr.role == "value":
+        return lambda: convert(cell.value)
+    return lambda: cell.value
+
+
+def named(expr: node.Named, site: Site) -> Code:
+    return site.code(expr.value)
+
+
+def identity(expr: node.Identity, site: Site) -> Code:
+    sizes = site.sizes([expr.size])
+    if expr.is_row:
+        return lambda: [site.arithmetic.number(1)]
+    return lambda: linear.identity(site.arithmetic, *sizes())
+
+
+def filled(expr: node.Filled, site: Site) -> Code:
+    return _spread(site, expr.value, expr)
+
+
+def _spread(site: Site, expr: Expr, like: Expr) -> Code:
+    """The value of `expr`; if it is a scalar, in each coordinate of the shape of `like`."""
+    code = site.code(expr)
+    if expr.shape or not like.shape:
+        return code
+    sizes = site.sizes(like.axes)
+    return lambda: shaped([code()] * prod(sizes()), sizes())
+
+
+def table(expr: node.Table, site: Site) -> Code:
+    entries, sizes = [site.code(entry) for entry in expr.entries], site.sizes(expr.axes)
+    return lambda: shaped([entry() for entry in entries], sizes())
+
+
+def entry(expr: node.Entry, site: Site) -> Code:
+    array = site.code(expr.array)
+    if not expr.shape:
+        first, *others = [site.index(index) for index in expr.indices]
+        if not others:
+            return lambda: _item(array(), first())
+        return lambda: _item(_item(array(), first()), others[0]())
+    choices = [
+        None if isinstance(i, node.Whole) else site.code(i) if is_set(i) else site.index(i)
+        for i in expr.indices
+    ]
+    return lambda: _picked(array(), [choice and choice() for choice in choices])
+
+
+def _item(array: Sequence[Any], index: int) -> Value:
+    if not 0 < index <= len(array):
+        raise OutOfRange("an index is out of range")
+    return array[index - 1]
+
+
+def _picked(array: Value, choices: Sequence[Any]) -> Value:
+    if not choices:
+        return array
+    first, *rest = choices
+    if isinstance(first, int):
+        return _picked(_item(array, first), rest)
+    parts = array if first is None else [_item(array, index) for index in first]
+    return [_picked(part, rest) for part in parts]
+
+
+def cases(expr: node.Cases, site: Site) -> Code:
+    branches = [
+        ([condition(test, site) for test in branch.conditions], _spread(site, branch.value, expr))
+        for branch in expr.branches
+    ]
+
+    def chosen() -> Value:
+        for tests, value in branches:
+            if all(test() for test in tests):
+                return value()
+        raise Undefined("no case applies")
+
+    return chosen
+
+
+def call(expr: node.Call, site: Site) -> Code:
+    function, machine = site.code(expr.function), site.machine
+    arguments = [site.code(argument) for argument in expr.arguments]
+
+    def value() -> Value:
+        cells, code = _compiled(machine, function())
+        for cell, argument in zip(cells, [each() for each in arguments], strict=True):
+            cell.set(argument, machine.arithmetic.context.prec)
+        return code()
+
+    return value
+
+
+def _compiled(machine: Machine, formula: Formula) -> tuple[list[Cell], Code]:
+    if formula not in machine.compiled:
+        cells = {parameter: Cell() for parameter in formula.parameters}
+        machine.compiled[formula] = [*cells.values()], Site(machine, cells).code(formula.body)
+    result: tuple[list[Cell], Code] = machine.compiled[formula]
+    return result
+
+
+def _elements(over: Expr, site: Site) -> Callable[[], Iterable[Any]]:
+    def limited(count: int) -> None:
+        if count > MAX_TERMS:
+            raise Undecided(f"gdew evaluates sums and products of at most {MAX_TERMS:,} terms")
+
+    if isinstance(over, node.Span):
+        first, last = site.index(over.first), site.index(over.last)
+
+        def span() -> range:
+            limited(len(indices := range(first(), last() + 1)))
+            return indices
+
+        return span
+    if isinstance(over, node.Subsets):
+        size, count = site.sizes([over.size]), site.index(over.count)
+
+        def subsets() -> Iterable[list[int]]:
+            if count() < 0:
+                return []
+            limited(comb(size()[0], count()))
+            return map(list, combinations(range(1, size()[0] + 1), count()))
+
+        return subsets
+    return site.code(over)
+
+
+def _terms(expr: node.Binder, over: Expr, site: Site) -> Callable[[], list[Value]]:
+    cell, tick = Cell(index=True), site.machine.tick
+    elements, body = _elements(over, site), site.bind(expr.variable, cell).code(expr.body)
+
+    def terms() -> list[Value]:
+        values = []
+        for element in elements():
+            tick()
+            cell.set(element)
+            values.append(body())
+        return values
+
+    return terms
+
+
+def array(expr: node.Array, site: Site) -> Code:
+    rows = _terms(expr, node.Span(node.ONE, expr.size), site)
+    return (lambda: flat(rows())) if expr.is_row else rows
+
+
+def reduction(expr: node.Reduce, site: Site) -> Code:
+    if isinstance(expr.over, node.Span) and expr.over.last == node.INFINITY:
+        return series(expr, expr.over.first, site)
+    operation, terms = expr.operation, _terms(expr, expr.over, site)
+    empty = _spread(site, node.ONE if operation == "prod" else node.ZERO, expr)
+    combine: Callable[[Vector], Value] = site.arithmetic.total
+    if operation != "sum":
+        pairwise = operator.mul if operation == "prod" else scalar_function(site, operation)
+        combine = partial(reduce, pairwise)
+
+    def value() -> Value:
+        values = terms()
+        if not values and operation in ("max", "min"):
+            raise Undefined(f"a {operation}imum is over nothing")
+        if not values or not expr.shape:
+            return combine(values) if values else empty()
+        columns = zip(*map(flat, values), strict=True)
+        return shaped([combine(list(column)) for column in columns], sizes_of(values[0]))
+
+    return value
