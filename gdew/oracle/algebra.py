@@ -186,17 +186,12 @@ def array_function(expr: node.ArrayFunction, site: Site) -> Code:
     arithmetic, operand = site.arithmetic, site.code(expr.operand)
     functions: dict[str, Callable[[Value], Value]] = {
         "trace": lambda a: arithmetic.total([row[i] for i, row in enumerate(a)]),
-        "det": partial(linear.determinant, arithmetic),
-        "rank": partial(linear.rank, arithmetic),
-        "eigmax": lambda a: max(linear.eigensystem(arithmetic, a)[0]),
-        "eigmin": lambda a: min(linear.eigensystem(arithmetic, a)[0]),
-        "spectral": partial(linear.spectral_norm, arithmetic),
-        "pinv": partial(linear.pseudoinverse, arithmetic),
         "diag": lambda a: diagonal_matrix(a, arithmetic.number(0)),
         "diagonal": lambda a: [row[i] for i, row in enumerate(a)],
         "count": lambda a: arithmetic.number(len(a)),
     }
     if len(expr.operand.axes) == 1 and expr.function not in ("diag", "count"):
         operand = _unary(lambda row: [row], operand)
-    code = _unary(functions[expr.function], operand)
+    function = functions.get(expr.function) or arithmetic.matrix_function(expr.function)
+    code = _unary(function, operand)
     return _unary(flat, code) if len(expr.axes) == 1 else code

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from mpmath import MPContext
@@ -10,7 +11,7 @@ from mpmath.libmp import dps_to_prec, from_rational, mpf_mul, mpf_sum, prec_to_d
 
 from gdew.notation.functions import FUNCTIONS
 from gdew.oracle import linear
-from gdew.oracle.arrays import Matrix, Real
+from gdew.oracle.arrays import Matrix, Real, Value
 from gdew.oracle.failures import Undecided, Undefined
 
 GUARD_DIGITS = 10
@@ -110,6 +111,18 @@ class Arithmetic:
 
     def matrix_power(self, matrix: Matrix, exponent: Real) -> Matrix:
         return linear.matrix_power(self, matrix, exponent)
+
+    def matrix_function(self, name: str) -> Callable[[Matrix], Value]:
+        """An `ArrayFunction` that takes an elimination or an eigensystem."""
+        functions: dict[str, Callable[[Matrix], Value]] = {
+            "det": partial(linear.determinant, self),
+            "rank": partial(linear.rank, self),
+            "eigmax": lambda matrix: max(linear.eigensystem(self, matrix)[0]),
+            "eigmin": lambda matrix: min(linear.eigensystem(self, matrix)[0]),
+            "spectral": partial(linear.spectral_norm, self),
+            "pinv": partial(linear.pseudoinverse, self),
+        }
+        return functions[name]
 
     def whole(self, value: Real) -> int:
         """`value` as an index or a size."""
