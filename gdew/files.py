@@ -1,11 +1,15 @@
 """Reading users' text files and writing gdew's own."""
 
+import hashlib
+import json
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from gdew.errors import GdewError
 
 MAX_BYTES = 50_000_000
+RECORD = ".gdew-written"
 
 
 def read_text(path: Path) -> str:
@@ -31,3 +35,37 @@ def write_atomically(path: Path, content: bytes) -> None:
             draft.replace(path)
     except OSError as error:
         raise GdewError(f"cannot write {path}: {error.strerror}.") from None
+
+
+def write_generated(files: Mapping[Path, bytes], *, force: bool = False) -> None:
+    """Write gdew's output, unless that would replace a file that it did not write, or an edit.
+
+    Each folder keeps the checksums of what gdew wrote there in `.gdew-written`. Nothing is written
+    if any file is in the way.
+    """
+    records = {folder: _record(folder) for folder in {path.parent for path in files}}
+    for path, content in files.items():
+        known = (_checksum(content), records[path.parent].get(path.name))
+        if not force and path.is_file() and _checksum(path.read_bytes()) not in known:
+            raise GdewError(
+                f"{path} was not written by gdew, or has been edited since. "
+                "Move it, choose another place with -o, or replace it with --force."
+            )
+    for path, content in files.items():
+        write_atomically(path, content)
+        record = records[path.parent]
+        record[path.name] = _checksum(content)
+        listing = json.dumps(record, indent=0, sort_keys=True) + "\n"
+        write_atomically(path.parent / RECORD, listing.encode())
+
+
+def _checksum(content: bytes) -> str:
+    """Line ends do not count, since Git may change them."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+def _record(folder: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((folder / RECORD).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}

@@ -1,11 +1,28 @@
-"""Deriving results step by step."""
+"""Deriving results step by step. `derive` takes what the command takes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from gdew.derive.derivation import Derivation, Derived
-from gdew.rules.loading import load
+from gdew.derive import formulas
+from gdew.derive.derivation import CannotDerive, Derivation, Derived, Step
+from gdew.derive.formulas import solve
+from gdew.derive.loss import join_loss
+from gdew.derive.proof import proves, proves_equal
+from gdew.derive.updates import derive_update, equivalence
+from gdew.rules.loading import load, macro_expander
 from gdew.rules.rule import Rule
+
+__all__ = [
+    "CannotDerive",
+    "Derivation",
+    "Derived",
+    "Step",
+    "derive",
+    "proves",
+    "proves_equal",
+    "solve",
+]
 
 
 def derive(
@@ -16,12 +33,29 @@ def derive(
     preamble: Path | str | None = None,
     spot_check: bool = True,
 ) -> Derived:
-    """Work out a catalogue rule, a rule file or a LaTeX formula."""
-    rule = what if isinstance(what, Rule) else load(what, let=let, preamble=preamble)
-    derivations = tuple(
-        Derivation(
-            title=p.title, problem=p.formula, steps=(), result=p.formula, scope=p.scope, name=p.name
-        )
-        for p in rule.problems
+    """Work out a catalogue rule, a rule file or a LaTeX formula.
+
+    `let` declares symbols of the formula or, with `loss`, of the loss. `spot_check` compares each
+    result with a numerical solution of its problem, and raises `CannotDerive` if they differ.
+    """
+    let = (let,) if isinstance(let, str) else tuple(let)
+    rule = (
+        what if isinstance(what, Rule) else load(what, let=() if loss else let, preamble=preamble)
     )
-    return Derived(rule=rule, derivations=derivations, update=rule.update, scope=rule.scope)
+    derivations: list[Derivation] = []
+    update, scope = None, rule.scope
+    if rule.update:
+        derivations, update, scope = derive_update(rule.update, rule.scope)
+        if rule.same_as and (proof := equivalence(rule, rule.update, rule.same_as)):
+            derivations.append(proof)
+    for problem in rule.problems:
+        derivation = solve(problem.formula, problem.scope)
+        derivations.append(replace(derivation, title=problem.title, name=problem.name))
+    expand = macro_expander(preamble) if loss else str
+    joined = join_loss(rule, expand(loss), map(expand, let)) if loss else None
+    if spot_check:
+        for derivation in (*derivations, *([joined.gradient] if joined else [])):
+            formulas.spot_check(derivation)
+    return Derived(
+        rule=rule, derivations=tuple(derivations), update=update, scope=scope, loss=joined
+    )

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 from gdew.errors import GdewError
 from gdew.notation.expression import Expr, Relation, Symbol
 from gdew.notation.scope import Scope
 from gdew.rules.rule import Rule, Update
+
+Format = Literal["text", "latex", "markdown", "json"]
 
 Prose = tuple[str | Expr, ...]
 """Plain text with mathematics in it."""
@@ -54,7 +57,7 @@ class Loss:
     gradient: Derivation
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Derived:
     """A rule or formula with everything worked out."""
 
@@ -70,6 +73,18 @@ class Derived:
     def functions(self) -> tuple[Derivation, ...]:
         """The derivations that become functions of the generated module."""
         return tuple(derivation for derivation in self.derivations if derivation.name)
+
+    def render(self, format: Format = "text") -> str:
+        """The derivations, as `gdew derive` prints them."""
+        from gdew.derive.render import render
+
+        return render(self, format)
+
+    def __repr__(self) -> str:
+        return self.render()
+
+    def _repr_markdown_(self) -> str:
+        return self.render("markdown")
 
 
 class CannotDerive(GdewError):

@@ -83,10 +83,10 @@ def mul(*factors: Expr) -> Expr:
     for factor in factors:
         if isinstance(factor, Neg):
             negative, factor = not negative, factor.operand
-        # Brackets matter around an inner product that follows an array: A(xᵀy) is not (Axᵀ)y.
+        # Brackets matter around an inner product beside an array: A(xᵀy) is not (Axᵀ)y.
         closed = isinstance(factor, Mul) and any(f.is_row for f in factor.factors[:-1])
-        pending = bool(flat) and Mul(tuple(flat)).shape != ()
-        flat.extend((factor,) if closed and pending else factors_of(factor))
+        beside_array = sum(bool(other.shape) for other in factors) > bool(factor.shape)
+        flat.extend((factor,) if closed and beside_array else factors_of(factor))
     if any(map(is_zero, flat)):
         return zeros(Mul(tuple(flat)).shape)
     kept = [factor for factor in flat if factor != ONE] or [ONE]

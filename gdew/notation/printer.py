@@ -189,9 +189,9 @@ class Printer(ABC):
         for at, factor in enumerate(factors):
             text, level = self.printed(factor)
             open_ended = at == len(factors) - 1 and level == Level.OPERATOR
-            # Without brackets, A(xᵀy) would be read as (Axᵀ)y.
+            # Beside an array, an inner product keeps its brackets: A(xᵀy) is not (Axᵀ)y.
             regroups = isinstance(factor, e.Mul) and any(f.is_row for f in factor.factors[:-1])
-            regroups = regroups and bool(e.Mul(tuple(factors[:at])).shape)
+            regroups = regroups and any(other.shape for other in factors if other is not factor)
             if (level < Level.PRODUCT and not open_ended) or regroups:
                 text, level = self.fenced("()", text), Level.ATOM
             if at and (text[0].isdigit() or isinstance(factor, e.Number)):
@@ -345,7 +345,7 @@ class Printer(ABC):
         place = self(at if variable.arity or isinstance(at, e.Named) else variable)
         head = (
             self.scripted(self.sign("∇"), place, power)
-            if variable.shape
+            if variable.shape and not body.shape
             else self.leibniz(place, order)
         )
         text = self.juxtaposed([head, self.fenced("[]", self(body))])

@@ -1,0 +1,154 @@
+"""Algebra for all sizes at once: simplifying, comparing and bounding expressions in a scope."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+
+from gdew.derive.algebra import signs
+from gdew.derive.algebra.leaves import Leaves
+from gdew.derive.algebra.lifting import Lifter
+from gdew.derive.algebra.lowering import Lowering
+from gdew.derive.algebra.nodes import Element, Form, Larger, Smaller
+from gdew.derive.algebra.normal import Normaliser, TooLarge
+from gdew.derive.algebra.reduction import transform
+from gdew.derive.algebra.scalars import factored
+from gdew.notation import build
+from gdew.notation import expression as e
+from gdew.notation.names import Name
+from gdew.notation.scope import Scope
+from gdew.notation.traversal import free_symbols, node_count, walk
+
+_FIXED = tuple(sp.Symbol(f"#axis{axis}", integer=True, positive=True) for axis in range(2))
+_MOST_TO_FACTOR = 40
+_FAR_SHORTER = 0.8
+
+
+class Algebra:
+    """`context` is the problem at hand, whose order of symbols the results follow."""
+
+    def __init__(
+        self, scope: Scope, context: Iterable[e.Expr] = (), kept: frozenset[e.Named] = frozenset()
+    ) -> None:
+        self.scope = scope
+        self._context = tuple(context)
+        symbols = (
+            node for expr in self._context for node in walk(expr) if isinstance(node, e.Symbol)
+        )
+        self._order = {symbol: at for at, symbol in enumerate(dict.fromkeys(symbols))}
+        self.transposed = {
+            n.operand for expr in self._context for n in walk(expr) if isinstance(n, e.Transpose)
+        }
+        self.taken: set[Name] = {
+            named.label.name for named in kept if isinstance(named.label, e.Symbol)
+        }
+        """Names that a new bound index must not have."""
+        self.taken |= {s.name for s in scope.symbols.values() if s not in scope.guessed or s.shape}
+        self.leaves = Leaves(self, kept)
+        self.lower = Lowering(self.leaves)
+
+    def varying(self, variable: e.Symbol) -> "Algebra":
+        """The algebra in which each entry of `variable` can move by itself."""
+        domain = self.scope.domain(variable)
+        free = replace(
+            domain, simplex=False, symmetric=False, definite="", values=(), integer=False
+        )
+        if free == domain:
+            return self
+        return Algebra(self.scope.with_symbol(variable, free), self._context, self.leaves.kept)
+
+    def rank(self, expr: e.Expr) -> tuple[int, ...]:
+        places = (self._order.get(symbol, len(self._order)) for symbol in free_symbols(expr))
+        return tuple(sorted(places))
+
+    def lift(
+        self,
+        form: Form,
+        at: Sequence[Form] = (),
+        shape: e.Shape = (),
+        names: Mapping[Form, e.Symbol] | None = None,
+        varying: e.Symbol | e.Member | None = None,
+    ) -> e.Expr:
+        """The expression of this shape whose entry at `at` is `form`."""
+        lifter = Lifter(self, names or {}, varying)
+        is_row = len(shape) > len(at)
+        lifter.sizes = dict(zip(at, shape[is_row:], strict=True))
+        value = lifter(form, tuple(at))
+        return build.transpose(value) if is_row else value
+
+    def tidy(self, expr: e.Expr) -> e.Expr:
+        """`expr` with like parts gathered and evident cancellations made."""
+        form, at = self.lower.typical(expr)
+        return self.lift(self._decided(form), at, expr.shape)
+
+    def simplify(self, expr: e.Expr, margin: float = _FAR_SHORTER) -> e.Expr:
+        """The shortest that `expr` becomes by tidying, expanding or factoring."""
+        form, at = self.lower.typical(expr)
+        return self.shortest(form, at, expr.shape, margin)
+
+    def shortest(
+        self, form: Form, at: Sequence[Form] = (), shape: e.Shape = (), margin: float = _FAR_SHORTER
+    ) -> e.Expr:
+        form = self._decided(form)
+        forms = [form]
+        if form.has(sp.Add):
+            with suppress(TooLarge):
+                forms.append(Normaliser()(form))
+            forms += [factored(each) for each in forms if sp.count_ops(each) < _MOST_TO_FACTOR]
+        tidied, *others = (self.lift(each, at, shape) for each in dict.fromkeys(forms))
+        best = min(others, key=node_count, default=tidied)
+        # The grouping that the work arrived at means something; keep it unless another is far shorter.
+        return best if node_count(best) <= margin * node_count(tidied) else tidied
+
+    def _decided(self, form: Form) -> Form:
+        """`form` without the maxima and minima that the declarations settle."""
+
+        def decide(part: Form) -> Form:
+            if not part.has(Larger, Smaller):
+                return part
+            if isinstance(part, Larger | Smaller):
+                sign = self.sign_of(part.direction * (part.args[0] - part.args[1]))
+                return self._decided(part.args[sign in "-≤"]) if sign else None
+            return None
+
+        return transform(form, decide)
+
+    def normal(self, form: Form) -> Form:
+        """The normal form, or `form` itself if that would be too large."""
+        with suppress(TooLarge):
+            return Normaliser()(form)
+        return form
+
+    def fingerprint(self, expr: e.Expr) -> Hashable:
+        """Equal fingerprints mean equal values."""
+        return expr.shape, self.normal(self.lower(expr, _FIXED[: len(expr.axes)]))
+
+    def is_zero(self, form: Form) -> bool:
+        with suppress(TooLarge):
+            return form == 0 or Normaliser().is_zero(self._decided(form))
+        return False
+
+    def equal(self, left: e.Expr, right: e.Expr) -> bool:
+        """Whether the two are provably equal. False means only that no proof was found."""
+        if left.shape and right.shape and left.shape != right.shape:
+            return False
+        return self.is_zero(self.lower.typical(e.Add((left, e.Neg(right))))[0])
+
+    def is_symmetric(self, matrix: e.Expr) -> bool:
+        return len(matrix.axes) == 2 and self.equal(matrix, e.Transpose(matrix))
+
+    def sign_of(self, form: Form) -> signs.Sign:
+        return signs.sign_of(self, form)
+
+    def sign(self, expr: e.Expr) -> signs.Sign:
+        """The sign that all the entries have."""
+        return self.sign_of(self.lower.typical(expr)[0])
+
+    def definiteness(self, matrix: e.Expr) -> signs.Definiteness:
+        return signs.definiteness(self, matrix)
+
+    def depends(self, form: Form, variable: e.Symbol) -> bool:
+        if any(self.leaves.scalars.get(symbol) == variable for symbol in form.free_symbols):
+            return True
+        return any(variable in free_symbols(each.leaf.template) for each in form.atoms(Element))

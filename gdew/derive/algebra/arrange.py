@@ -1,0 +1,169 @@
+"""Sums and products in the order and grouping that a textbook prints."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from string import ascii_lowercase
+
+from gdew.notation import build
+from gdew.notation import expression as e
+from gdew.notation.names import GREEK
+from gdew.notation.traversal import node_count
+
+_ALPHABET = "".join(GREEK.values()) + ascii_lowercase
+
+Rank = Callable[[e.Expr], tuple[int, ...]]
+"""Where an expression's symbols first stood in the problem."""
+
+
+def _is_light(factor: e.Expr) -> bool:
+    """Whether a scalar is short enough to sit in a coefficient such as η²/2."""
+    if isinstance(factor, e.Power):
+        return _is_light(factor.base) and isinstance(factor.exponent, e.Number)
+    if isinstance(factor, e.Named):
+        return isinstance(factor.label, e.Symbol)
+    is_count = isinstance(factor, e.ArrayFunction) and factor.function == "count"
+    return is_count or isinstance(factor, e.Number | e.Constant | e.Symbol | e.Member | e.Entry)
+
+
+def _weight(factor: e.Expr) -> float:
+    if isinstance(factor, e.Number | e.Constant):
+        return 0 if isinstance(factor, e.Number) else 1
+    if _is_light(factor):
+        base = factor.base if isinstance(factor, e.Power) else factor
+        base = base.label if isinstance(base, e.Named) else base
+        if isinstance(base, e.Symbol):
+            return (
+                2 + _ALPHABET.find(GREEK.get(base.name.letter, base.name.letter[0].lower())) / 100
+            )
+        return 3
+    order = (e.Power, e.Named, e.Add, e.Mul, e.Apply, e.Reduce)
+    return 4 + next((at for at, kind in enumerate(order) if isinstance(factor, kind)), 4)
+
+
+def scaled(
+    number: Fraction,
+    above: Sequence[e.Expr],
+    below: Sequence[e.Expr],
+    array: e.Expr | None,
+    rank: Rank,
+) -> e.Expr:
+    """number · Π above / Π below · array, where all but the array are scalars."""
+    top, bottom = (
+        sorted(
+            [*([build.number(whole)] * (whole != 1)), *factors], key=lambda f: (_weight(f), rank(f))
+        )
+        for whole, factors in ((abs(number.numerator), above), (number.denominator, below))
+    )
+    heavy = [factor for factor in top if not _is_light(factor)]
+    light = [factor for factor in top if _is_light(factor)]
+    if isinstance(array, e.Div) and array.numerator == e.ONE:
+        value: e.Expr = e.Div(_joined(top), _joined([*bottom, array.denominator]))
+    elif not bottom:
+        value = _joined([*top, array])
+    elif all(map(_is_light, bottom)) and _wants_a_coefficient(top, bottom, heavy, array):
+        value = _joined([build.div(_joined(light), _joined(bottom)), *heavy, array])
+    elif array is None or not top:
+        value = build.div(_joined([*top, array]), _joined(bottom))
+    else:
+        value = _joined([build.div(_joined(top), _joined(bottom)), array])
+    return build.neg(value) if number < 0 else value
+
+
+def _wants_a_coefficient(
+    top: list[e.Expr], bottom: list[e.Expr], heavy: list[e.Expr], array: e.Expr | None
+) -> bool:
+    """Whether to write (1/n)·…, as in front of a sum, rather than one fraction, as in r/τ."""
+    if all(isinstance(factor, e.Number) for factor in bottom):
+        return bool(heavy or array)
+    if array is not None:
+        return bool(top) or not isinstance(array, e.Symbol)
+    return any(not isinstance(factor, e.Add | e.Apply) for factor in heavy)
+
+
+def _joined(factors: Sequence[e.Expr | None]) -> e.Expr:
+    """A product in which an inner product stays one factor."""
+    parts = [factor for factor in factors if factor is not None and factor != e.ONE]
+    flat = [
+        p
+        for part in parts
+        for p in (build.factors_of(part) if part.shape or not _has_arrays(part) else (part,))
+    ]
+    return e.Mul(tuple(flat)) if len(flat) > 1 else flat[0] if flat else e.ONE
+
+
+def _has_arrays(expr: e.Expr) -> bool:
+    return any(factor.shape for factor in build.factors_of(expr))
+
+
+def chained(*arrays: e.Expr) -> e.Expr:
+    """A matrix product, with scalars and signs in front and neighbouring powers merged."""
+    scalars: list[e.Expr] = []
+    chain: list[e.Expr] = []
+    negative = False
+    for array in arrays:
+        if isinstance(array, e.Neg):
+            negative, array = not negative, array.operand
+        factors = build.factors_of(array)
+        leading = next((at for at, factor in enumerate(factors) if factor.shape), len(factors))
+        scalars += factors[:leading]
+        for factor in factors[leading:]:
+            _append(chain, factor)
+    if not chain:
+        chain = [e.Identity(arrays[0].shape[0])]
+    product = (
+        _joined([*scalars, *chain])
+        if e.Mul(tuple(chain)).shape
+        else _joined([*scalars, e.Mul(tuple(chain))])
+    )
+    return build.neg(product) if negative else product
+
+
+def _append(chain: list[e.Expr], factor: e.Expr) -> None:
+    if isinstance(factor, e.Identity):
+        return
+    chain.append(factor)
+    for length in range(1, len(chain)):
+        for left, right in (
+            (chain[-1 - length : -1], chain[-1:]),
+            (chain[-1 - length : -length], chain[-length:]),
+        ):
+            (base, power), (other, more) = _as_power(left), _as_power(right)
+            if (
+                base == other
+                and len(base.axes) == 2
+                and base.shape[0] == base.shape[1]
+                and (power, more) != (1, 1)
+            ):
+                del chain[-1 - length :]
+                if power + more:
+                    chain.extend(
+                        build.factors_of(base)
+                        if power + more == 1
+                        else [e.MatrixPower(base, build.number(power + more))]
+                    )
+                return
+
+
+def _as_power(factors: Sequence[e.Expr]) -> tuple[e.Expr, Fraction]:
+    only = factors[0] if len(factors) == 1 else e.Mul(tuple(factors))
+    flipped = isinstance(only, e.Transpose)
+    power = only.operand if isinstance(only, e.Transpose) else only
+    if isinstance(power, e.MatrixPower) and (exponent := build.constant_value(power.exponent)):
+        return (build.transpose(power.base) if flipped else power.base), exponent
+    return only, Fraction(1)
+
+
+def summed(terms: Sequence[e.Expr], rank: Rank) -> e.Expr:
+    """The terms in the order of the problem, led by a positive one."""
+
+    def place(term: e.Expr) -> tuple[object, ...]:
+        plain = term.operand if isinstance(term, e.Neg) else term
+        is_point = bool(plain.shape) and isinstance(plain, e.Symbol | e.Member) and plain is term
+        if isinstance(plain, e.Number):
+            return (0 if any(isinstance(other, e.Apply) for other in terms) else 3,)
+        return (2 - is_point, not plain.shape, rank(plain), node_count(plain), repr(plain))
+
+    ordered = sorted(terms, key=place)
+    leader = next((term for term in ordered if not isinstance(term, e.Neg)), ordered[0])
+    ordered.remove(leader)
+    return build.add(leader, *ordered)

@@ -1,0 +1,202 @@
+"""Recognising a sum over coordinates as a matrix product, a trace or a norm."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from gdew.derive.algebra.arrange import chained
+from gdew.derive.algebra.nodes import (
+    Delta,
+    Element,
+    Form,
+    Magnitude,
+    MaxOver,
+    Over,
+    Pending,
+    SumOver,
+    is_span,
+)
+from gdew.notation import build
+from gdew.notation import expression as e
+from gdew.notation.traversal import node_count, walk
+
+if TYPE_CHECKING:
+    from gdew.derive.algebra.lifting import Lifter
+
+
+class Irregular(Exception):
+    """An index cannot be an axis here, and must be spelled out."""
+
+
+class Share(sp.Function):
+    """exp(zᵢ) / Σⱼ exp(zⱼ), held together while it is lifted."""
+
+
+def with_shares(factors: Sequence[Form], axes: Sequence[Form]) -> list[Form]:
+    remaining = list(factors)
+    for whole in factors:
+        base, exponent = whole.as_base_exp()
+        if not (
+            isinstance(base, SumOver)
+            and exponent.is_Integer
+            and exponent < 0
+            and isinstance(base.args[0], sp.exp)
+        ):
+            continue
+        body, index = base.opened()
+        for part in factors:
+            fits = isinstance(part, sp.exp) and any(
+                body.xreplace({index: i}) == part
+                for i in part.free_symbols
+                if coordinate_size(part, i) and base.range == (1, coordinate_size(part, i))
+            )
+            if fits and exponent < 0 and part in remaining:
+                remaining[remaining.index(part)] = Share(part, base)
+                exponent += 1
+        remaining[remaining.index(whole)] = base**exponent
+    return [factor for factor in remaining if factor != 1]
+
+
+def coordinate_size(form: Form, index: Form) -> Form:
+    """The size of the axis that `index` runs along, if it is only ever a coordinate of such axes."""
+    sizes: set[Form] = set()
+    pending = [form]
+    while pending:
+        part = pending.pop()
+        if part == index:
+            return None
+        if isinstance(part, Element):
+            axes = zip(part.coordinates, part.leaf.sizes, strict=True)
+            sizes |= {size for coordinate, size in axes if coordinate == index}
+            pending += [*part.member, *(c for c in part.coordinates if c != index)]
+        elif isinstance(part, Delta) and index in part.args[:2] and part.args[2].is_finite:
+            sizes.add(part.args[2])
+        else:
+            pending += part.args
+    return sizes.pop() if len(sizes) == 1 else None
+
+
+def _opened(lift: Lifter, form: Form) -> tuple[Form, Form] | None:
+    """The body and index of a reduction over a whole axis."""
+    if not isinstance(form, Over) or not is_span(form.range):
+        return None
+    body, index = form.opened()
+    if form.range[0] != 1 or coordinate_size(body, index) != form.range[1]:
+        return None
+    lift.sizes[index] = lift(form.range[1])
+    return body, index
+
+
+def contracted(lift: Lifter, form: Over, axes: Sequence[Form]) -> e.Expr | None:
+    """`form` without its index, or None if it reads better with it."""
+    opened = _opened(lift, form)
+    if opened is None:
+        return None
+    body, index = opened
+    if isinstance(form, MaxOver) and isinstance(body, Magnitude) and not axes:
+        return e.Norm(lift(body.args[0], (index,)), e.INFINITY)
+    if not isinstance(form, SumOver):
+        return None
+    if body.has(Pending) and not (
+        body.is_Mul
+        and all(
+            _is_linear(f.args[0]) if isinstance(f, Pending) else not f.has(Pending)
+            for f in body.args
+        )
+    ):
+        return None
+    factors = with_shares(sp.Mul.make_args(body), (index, *axes))
+    value = _product(lift, factors, index, axes) if axes else _scalar(lift, factors, index)
+    arrays = [node for node in walk(value) if isinstance(node, e.Array)] if value else []
+    return value if all(isinstance(array.body, e.Named) for array in arrays) else None
+
+
+def is_contraction(form: Form) -> bool:
+    """Whether a sum is an inner product, a matrix product, a trace or a squared norm."""
+    if not isinstance(form, SumOver) or not is_span(form.range):
+        return False
+    body, index = form.args[:2]
+    if form.range != (1, coordinate_size(body, index)):
+        return False
+    base, exponent = body.as_base_exp()
+    factors = [base] if exponent == 2 else sp.Mul.make_args(body)
+    return len(factors) <= 2 and all(
+        is_contraction(f) if isinstance(f, SumOver) else _is_linear(f) for f in factors
+    )
+
+
+def _product(
+    lift: Lifter, factors: Sequence[Form], index: Form, axes: Sequence[Form]
+) -> e.Expr | None:
+    along = [factor for factor in factors if not factor.has(*axes)]
+    sides = [[factor for factor in factors if factor.has(axis)] for axis in axes]
+    if len(along) + sum(map(len, sides)) > len(factors):
+        return None
+    if len(axes) == 1 and not along and len(factors) == 2:
+        pair = lift(factors[0], (axes[0], index)), lift(factors[1], (index, axes[0]))
+        return e.ArrayFunction("diagonal", chained(*pair))
+    left = lift.each(sides[0], (axes[0], index))
+    if len(axes) == 1:
+        return chained(left, lift.each(along, (index,)))
+    middle = [e.ArrayFunction("diag", lift.each(along, (index,)))] if along else []
+    return chained(left, *middle, lift.each(sides[1], (index, axes[1])))
+
+
+def _scalar(lift: Lifter, factors: Sequence[Form], index: Form) -> e.Expr | None:
+    only = factors[0] if len(factors) == 1 else None
+    if isinstance(only, Element) and only.coordinates == (index, index):
+        return e.ArrayFunction("trace", lift(only, (index,)).operand)
+    if isinstance(only, SumOver) and (inner := _opened(lift, only)):
+        if (value := _of_matrices(lift, sp.Mul.make_args(inner[0]), (index, inner[1]))) is not None:
+            return value
+    if only is not None:
+        return _norm(lift, only, (index,))
+    if len(factors) == 2 and all(map(_is_linear, factors)):
+        vectors = sorted(
+            (lift(factor, (index,)) for factor in factors),
+            key=lambda v: (v not in lift.algebra.transposed, lift.rank(v)),
+        )
+        return min((_inner(lift, *vectors), _inner(lift, *vectors[::-1])), key=node_count)
+    return None
+
+
+def _is_linear(form: Form) -> bool:
+    """Whether a factor is a vector in its own right, not a function of each coordinate."""
+    if form.is_Add or form.is_Mul:
+        return all(_is_linear(arg) or not _has_indices(arg) for arg in form.args)
+    return isinstance(form, Element | SumOver | Pending)
+
+
+def _has_indices(form: Form) -> bool:
+    return any(symbol.is_Dummy or symbol.name.startswith("#") for symbol in form.free_symbols)
+
+
+def _inner(lift: Lifter, left: e.Expr, right: e.Expr) -> e.Expr:
+    return chained(lift.row(left), right)
+
+
+def _norm(lift: Lifter, entry: Form, axes: tuple[Form, ...]) -> e.Expr | None:
+    base, exponent = entry.as_base_exp()
+    if exponent == 2 and _is_linear(base):
+        return e.Power(e.Norm(lift(base, axes)), e.TWO)
+    if isinstance(base, Magnitude) and not exponent.has(*axes) and (exponent - 1).is_nonnegative:
+        return build.power(e.Norm(lift(base.args[0], axes), lift(exponent)), lift(exponent))
+    return None
+
+
+def _of_matrices(lift: Lifter, factors: Sequence[Form], axes: tuple[Form, Form]) -> e.Expr | None:
+    if not all(factor.has(axis) for factor in factors for axis in axes):
+        return None
+    if len(factors) == 1:
+        return _norm(lift, factors[0], axes)
+    if len(factors) > 2 or not all(map(_is_linear, factors)):
+        return None
+    products = (
+        chained(lift(first, order), lift(second, order[::-1]))
+        for first, second in (factors, factors[::-1])
+        for order in (axes, axes[::-1])
+    )
+    return e.ArrayFunction("trace", min(products, key=lambda p: (node_count(p), lift.rank(p))))

@@ -1,0 +1,209 @@
+"""From an expression to its index form."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from itertools import product
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from gdew.derive.algebra.nodes import (
+    Choice,
+    Delta,
+    Form,
+    Heaviside,
+    Larger,
+    Magnitude,
+    MaxOver,
+    MinOver,
+    ProductOver,
+    Sigmoid,
+    Sign,
+    Smaller,
+    SumOver,
+    new_index,
+    whole_range,
+)
+from gdew.derive.algebra.reduction import Count, over, total
+from gdew.derive.derivation import CannotDerive
+from gdew.notation import expression as e
+from gdew.notation.functions import FUNCTIONS
+
+if TYPE_CHECKING:
+    from gdew.derive.algebra.leaves import Leaves
+
+Bindings = Mapping[e.Symbol, Form]
+"""The index that each bound symbol stands for."""
+
+OWN_FUNCTIONS = {"abs": Magnitude, "sign": Sign, "step": Heaviside, "max": Larger, "min": Smaller}
+REDUCTIONS = {kind.operation: kind for kind in (SumOver, ProductOver, MaxOver, MinOver)}
+MAX_DIGITS = 10_000
+
+
+class Lowering:
+    def __init__(self, leaves: Leaves, bound: Bindings | None = None) -> None:
+        self.leaves = leaves
+        self.bound = bound or {}
+
+    def sizes(self, expr: e.Expr) -> tuple[Form, ...]:
+        return tuple(map(self, expr.axes))
+
+    def typical(self, expr: e.Expr) -> tuple[Form, tuple[Form, ...]]:
+        """An entry of `expr`, and the new indices that pick it."""
+        at = tuple(new_index() for _ in expr.axes)
+        return self(expr, at), at
+
+    def __call__(self, expr: e.Expr, at: Sequence[Form] = ()) -> Form:
+        """The entry of `expr` at these coordinates. A scalar is the same at all of them."""
+        at = tuple(at) if expr.shape else ()
+        match expr:
+            case e.Number(value) | e.Filled(e.Number(value)):
+                return sp.Rational(value.numerator, value.denominator)
+            case e.Constant(name):
+                return sp.pi if name == "pi" else sp.oo
+            case e.Symbol() if expr in self.bound:
+                return self.bound[expr]
+            case e.Symbol():
+                return self.leaves.symbol(expr, at)
+            case e.Member(family, indices):
+                return self.leaves.symbol(family, (*map(self, indices), *at))
+            case e.Entry(array, indices) if not any(map(e.is_set, indices)):
+                kept = iter(at)
+                return self(array, [next(kept) if i == e.Whole() else self(i) for i in indices])
+            case e.Add(terms):
+                return sp.Add(*(self(term, at) for term in terms))
+            case e.Neg(operand):
+                return -self(operand, at)
+            case e.Mul(factors):
+                return self._product(factors, at)
+            case e.Hadamard(factors):
+                return sp.Mul(*(self(factor, at) for factor in factors))
+            case e.Div(numerator, denominator):
+                return self(numerator, at) * _power(self(denominator, at), sp.S.NegativeOne)
+            case e.Power(base, exponent):
+                return _power(self(base, at), self(exponent, at))
+            case e.Transpose(operand):
+                return self(operand, at[::-1])
+            case e.Apply(function, arguments):
+                return _applied(function, [self(argument, at) for argument in arguments])
+            case e.Norm(operand, order):
+                return self._norm(operand, self(order))
+            case e.Identity(size):
+                return Delta(at[0], at[1], self(size))
+            case e.Table(entries):
+                return self._table(entries, at, self.sizes(expr))
+            case e.Named(e.Call(e.Symbol(name), (argument,)), _, True) if name.letter == "sigmoid":
+                return Sigmoid(self(argument, at))
+            case e.Named(_, value) if expr not in self.leaves.kept:
+                return self(value, at)
+            case e.Cases(branches) if not branches[-1].conditions and _all_scalar(branches):
+                return reduce(lambda rest, b: self._branch(b, at, rest), branches[::-1], sp.S.Zero)
+            case e.Array(variable, _, body):
+                return self._with(variable, at[0])(body, at[1:])
+            case e.Reduce(operation, variable, span, body) if not isinstance(span, e.Subsets):
+                ends = self.range(span)
+                self.leaves.index_names.setdefault(ends, variable.name)
+                index = new_index(ends)
+                return over(
+                    REDUCTIONS[operation], self._with(variable, index)(body, at), index, ends
+                )
+            case e.ArrayFunction("trace", operand):
+                index = new_index()
+                return total(self(operand, (index, index)), [index], self.sizes(operand)[:1])
+            case e.ArrayFunction("diag", operand):
+                return Delta(at[0], at[1], self.sizes(operand)[0]) * self(operand, at[:1])
+            case e.ArrayFunction("diagonal", operand):
+                return self(operand, at * 2)
+            case e.ArrayFunction("count", operand):
+                return Count(self(operand))
+        return self.leaves.opaque(expr, at, self)
+
+    def range(self, span: e.Expr) -> Form:
+        return (
+            sp.Tuple(self(span.first), self(span.last)) if isinstance(span, e.Span) else self(span)
+        )
+
+    def _with(self, variable: e.Symbol, index: Form) -> Lowering:
+        return Lowering(self.leaves, {**self.bound, variable: index})
+
+    def _product(self, factors: Sequence[e.Expr], at: tuple[Form, ...]) -> Form:
+        if len(factors) == 1:
+            return self(factors[0], at)
+        left, right = e.Mul(tuple(factors[:-1])), factors[-1]
+        if not left.shape or not right.shape:
+            return self(left, at) * self(right, at)
+        if len(left.shape) == 1:
+            return self(left, at[:1]) * self(right, at[1:])
+        index, outer = new_index(), len(left.axes) - 1
+        body = self(left, (*at[:outer], index)) * self(right, (index, *at[outer:]))
+        return total(body, [index], self.sizes(right)[:1])
+
+    def _norm(self, operand: e.Expr, order: Form) -> Form:
+        entry, at = self.typical(operand)
+        if order != sp.oo:
+            return total(Magnitude(entry) ** order, at, self.sizes(operand)) ** (1 / order)
+        largest = Magnitude(entry)
+        for index, size in zip(at, self.sizes(operand), strict=True):
+            largest = over(MaxOver, largest, index, whole_range(size))
+        return largest
+
+    def _table(
+        self, entries: Sequence[e.Expr], at: tuple[Form, ...], sizes: tuple[Form, ...]
+    ) -> Form:
+        places = product(*(range(1, int(size) + 1) for size in sizes))
+        return sp.Add(
+            *(
+                sp.Mul(self(entry), *map(Delta, at, map(sp.Integer, place), sizes))
+                for entry, place in zip(entries, places, strict=True)
+            )
+        )
+
+    def _branch(self, branch: e.Branch, at: tuple[Form, ...], otherwise: Form) -> Form:
+        value = self(branch.value, at)
+        for test in branch.conditions:
+            left, right = self(test.left), self(test.right)
+            if (
+                test.sign == "="
+                and otherwise == 0
+                and left.is_integer
+                and right.is_integer
+                and value.is_Number
+            ):
+                value *= Delta(left, right, sp.oo)
+            elif test.sign in "=≠":
+                value = Choice(
+                    left - right,
+                    Choice.EQUAL,
+                    *(value, otherwise)[:: 1 if test.sign == "=" else -1],
+                )
+            else:
+                kind = Choice.ABOVE if test.sign in "<>" else Choice.AT_LEAST
+                value = Choice(
+                    left - right if test.sign in ">≥" else right - left, kind, value, otherwise
+                )
+        return value
+
+
+def _all_scalar(branches: Sequence[e.Branch]) -> bool:
+    tests = [test for branch in branches for test in branch.conditions]
+    return all(t.sign in "=≠<≤>≥" and not t.left.shape and not t.right.shape for t in tests)
+
+
+def _power(base: Form, exponent: Form) -> Form:
+    if base.is_zero and exponent.is_negative:
+        raise CannotDerive("this formula divides by zero.")
+    scale = base.as_coeff_Mul()[0]
+    if exponent.is_Rational and scale.is_Rational and abs(scale) != 1:
+        if abs(exponent) * len(str(scale)) > MAX_DIGITS:
+            raise CannotDerive(f"a power here would have over {MAX_DIGITS:,} digits.")
+    return base**exponent
+
+
+def _applied(function: str, arguments: Sequence[Form]) -> Form:
+    if function in ("max", "min"):
+        return reduce(OWN_FUNCTIONS[function], arguments)
+    if function in ("gamma", "binomial") and arguments[0].is_Number and abs(arguments[0]) > 1000:
+        raise CannotDerive("gdew takes factorials of numbers up to 1,000.")
+    return (OWN_FUNCTIONS.get(function) or getattr(sp, FUNCTIONS[function].sympy))(*arguments)

@@ -1,0 +1,173 @@
+"""Building sums and products over an index, and rewriting inside them without capture."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import sympy as sp
+
+from gdew.derive.algebra.nodes import (
+    Choice,
+    Delta,
+    Element,
+    Form,
+    Larger,
+    Over,
+    ProductOver,
+    SumOver,
+    closed,
+    is_span,
+    rebuilt,
+    whole_range,
+)
+
+
+def over(kind: type[Over], body: Form, index: Form, span: Form) -> Form:
+    """The reduction of `body`, with what does not depend on `index` taken outside."""
+    if is_span(span) and (gap := span[1] - span[0]).is_Number and gap <= 0:
+        if gap == 0:
+            return body.xreplace({index: span[0]})
+        if kind in (SumOver, ProductOver):
+            return sp.Integer(kind is ProductOver)
+    if kind is SumOver:
+        return _sum(body, index, span)
+    if body.has(index):
+        return closed(kind, body, index, span)
+    return body ** count(span) if kind is ProductOver else body
+
+
+def total(body: Form, indices: Sequence[Form], sizes: Sequence[Form]) -> Form:
+    """The sum over all coordinates."""
+    for index, size in reversed(list(zip(indices, sizes, strict=True))):
+        body = over(SumOver, body, index, whole_range(size))
+    return body
+
+
+def count(span: Form) -> Form:
+    if is_span(span):
+        return Larger(span[1] - span[0] + 1, 0)
+    return Count(span)
+
+
+class Count(sp.Function):
+    """The size of an index set, which is never empty."""
+
+    is_integer = True
+    is_positive = True
+
+
+def _sum(body: Form, index: Form, span: Form) -> Form:
+    if not body.has(index):
+        return body * count(span)
+    factors = sp.Mul.make_args(body)
+    for at, factor in enumerate(factors):
+        others = (*factors[:at], *factors[at + 1 :])
+        if isinstance(factor, Delta) and (picked := _picked(factor, index)) is not None:
+            value = replaced(sp.Mul(*others), {index: picked})
+            if span == whole_range(factor.args[2]) and factor.args[2].is_finite:
+                return value
+            if is_span(span):
+                inside = Choice(span[1] - picked, Choice.AT_LEAST, value, sp.S.Zero)
+                return Choice(picked - span[0], Choice.AT_LEAST, inside, sp.S.Zero)
+    for at, factor in enumerate(factors):
+        if factor.is_Add and _has_delta(factor, index):
+            rest = sp.Mul(*factors[:at], *factors[at + 1 :])
+            return sp.Add(*(_sum(rest * term, index, span) for term in factor.args))
+    outside, inside = [], []
+    for factor in factors:
+        for part in common_factor(factor) if factor.is_Add else (factor,):
+            for each in sp.Mul.make_args(part):
+                (inside if each.has(index) else outside).append(each)
+    body = sp.Mul(*inside)
+    is_simplex = isinstance(body, Element) and body.leaf.traits.simplex
+    if is_simplex and body.coordinates == (index,) and span == whole_range(body.leaf.sizes[0]):
+        if not any(member.has(index) for member in body.member):
+            return sp.Mul(*outside)
+    return sp.Mul(*outside, closed(SumOver, body, index, span))
+
+
+def _picked(delta: Form, index: Form) -> Form:
+    """The value of `index` at which `delta` is 1, if that is plain to see."""
+    left, right, size = delta.args
+    if size.is_finite:
+        other = right if left == index else left
+        return other if index in (left, right) and not other.has(index) else None
+    for gap in (left - right, right - left):
+        if not (index - gap).has(index):
+            return index - gap
+    return None
+
+
+def _has_delta(form: Form, index: Form) -> bool:
+    if form.is_Add or form.is_Mul:
+        return any(_has_delta(arg, index) for arg in form.args)
+    return isinstance(form, Delta) and _picked(form, index) is not None
+
+
+def common_factor(form: Form) -> tuple[Form, Form]:
+    """A sum as (what divides every term, the rest). SymPy would multiply a number back in."""
+    split = [term.as_coeff_Mul() for term in sp.Add.make_args(form)]
+    powers = [dict(map(_as_power, sp.Mul.make_args(rest))) for _, rest in split]
+    shared = []
+    for base, first in powers[0].items():
+        exponents = [each.get(base, sp.S.Zero) for each in powers]
+        if all(e.is_positive for e in exponents) or all(e.is_negative for e in exponents):
+            shared.append(base ** (min(exponents) if first > 0 else max(exponents)))
+    sizes = {abs(number) for number, _ in split}
+    scale = (
+        min(sizes)
+        if all((size / min(sizes)).is_Integer for size in sizes)
+        and (len(sizes) == 1 or min(sizes) > 1)
+        else sp.S.One
+    )
+    if all(number < 0 for number, _ in split):
+        scale = -scale
+    common = sp.Mul(scale, *shared)
+    if common == 1:
+        return common, form
+    return common, sp.Add(*(_without(term, common) for term in sp.Add.make_args(form)))
+
+
+def _as_power(factor: Form) -> tuple[Form, Form]:
+    if factor.is_Pow and factor.exp.is_Rational:
+        return factor.base, factor.exp
+    return factor, sp.S.One
+
+
+def _without(term: Form, common: Form) -> Form:
+    """`term / common`, factor by factor, so that a factor that may be 0 is never divided by."""
+    number, rest = term.as_coeff_Mul()
+    scale, shared = common.as_coeff_Mul()
+    powers = dict(map(_as_power, sp.Mul.make_args(rest)))
+    for base, exponent in map(_as_power, sp.Mul.make_args(shared)):
+        powers[base] = powers.get(base, exponent) - exponent
+    return sp.Mul(number / scale, *(base**exponent for base, exponent in powers.items()))
+
+
+def transform(form: Form, change: Callable[[Form], Form | None]) -> Form:
+    """Rewrite from the top: `change` gives a part's replacement, or None to look inside it."""
+    if (changed := change(form)) is not None:
+        return changed
+    if isinstance(form, Over):
+        body, index = form.opened()
+        span = rebuilt(form.range, lambda end: transform(end, change))
+        return over(type(form), transform(body, change), index, span)
+    return rebuilt(form, lambda arg: transform(arg, change))
+
+
+def replaced(form: Form, values: Mapping[Form, Form]) -> Form:
+    return transform(form, lambda part: values.get(part) if part.has(*values) else part)
+
+
+def logarithm(form: Form) -> Form:
+    """The logarithm of a product of positive factors, as a sum."""
+    if form.is_Mul:
+        return sp.Add(*map(logarithm, form.args))
+    if isinstance(form, sp.exp):
+        return form.args[0]
+    if form.is_Pow and not (form.exp.is_even and not form.base.is_nonnegative):
+        return form.exp * logarithm(form.base)
+    if isinstance(form, ProductOver):
+        body, index = form.opened()
+        return sp.Add(
+            *(over(SumOver, term, index, form.range) for term in sp.Add.make_args(logarithm(body)))
+        )
+    return sp.log(form)

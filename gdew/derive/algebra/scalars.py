@@ -1,0 +1,54 @@
+"""SymPy's polynomial algebra, applied to index forms whose entries and sums it does not know."""
+
+import sympy as sp
+
+from gdew.derive.algebra.nodes import Form
+
+
+def masked(form: Form, keep: Form = None) -> tuple[Form, dict[Form, Form]]:
+    """`form` with plain symbols for its entries and sums, for SymPy's solvers; and the way back."""
+    symbols: dict[Form, Form] = {}
+
+    def mask(part: Form) -> Form:
+        if (
+            part.is_Add
+            or part.is_Mul
+            or part.is_Pow
+            or isinstance(part, sp.Function)
+            and (keep is not None and part.has(keep))
+        ):
+            return part.func(*map(mask, part.args))
+        if not part.args:
+            return part
+        if part not in symbols:
+            known = {
+                name: True for name in ("positive", "nonnegative") if getattr(part, f"is_{name}")
+            }
+            symbols[part] = sp.Dummy(real=True, **known)
+        return symbols[part]
+
+    return mask(form), {symbol: part for part, symbol in symbols.items()}
+
+
+def factored(form: Form) -> Form:
+    """`form` over one denominator, with both parts factored."""
+    plain, back = masked(form)
+    if any(power.exp.is_Integer and abs(power.exp) > 8 for power in plain.atoms(sp.Pow)):
+        return form
+    return sp.factor(plain).xreplace(back)
+
+
+def coefficients(form: Form, z: Form) -> list[Form] | None:
+    """The coefficients of a polynomial in `z` of degree at most 2, highest first."""
+    plain, back = masked(form, z)
+    if not plain.is_polynomial(z) or any(
+        p.exp.is_Integer and p.exp > 8 for p in plain.atoms(sp.Pow)
+    ):
+        return None
+    found = [sp.factor_terms(c).xreplace(back) for c in sp.Poly(plain, z).all_coeffs()]
+    return found if len(found) <= 3 else None
+
+
+def slope_of(form: Form, z: Form) -> Form:
+    plain, back = masked(form, z)
+    return plain.diff(z).xreplace(back)

@@ -1,0 +1,62 @@
+"""Derivatives with their steps: one line for each round of rules."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from gdew.derive.algebra.nodes import Form, Pending, new_index
+from gdew.derive.board import Board
+from gdew.derive.differentiation import LINEARITY, Differentiator
+from gdew.notation import expression as e
+from gdew.notation.traversal import node_count, substitute
+
+
+def solve_derivative(board: Board, problem: e.Derivative, body: e.Expr) -> e.Expr:
+    """The value of `problem`, whose body is `body` once that is in closed form."""
+    variable = problem.variable
+    place = problem.at if isinstance(problem.at, e.Member) and variable.arity else variable
+    if (variable.name, variable.arity > 0) not in board.scope.symbols:
+        board.scope = board.scope.with_symbol(variable)
+    for order in range(1, problem.order + 1):
+        left = replace(problem, at=place, order=order)
+        if order > 1:
+            board.write(left, e.Derivative(variable, body, place), "Differentiate once more.")
+        body = _differentiated(board, left, body, place)
+    if problem.at == place:
+        return body
+    value = board.algebra.tidy(substitute(body, {variable: problem.at}))
+    board.write(problem, value, "Evaluate this at ", e.Relation("=", variable, problem.at), ".")
+    return value
+
+
+def _differentiated(
+    board: Board, left: e.Derivative, body: e.Expr, place: e.Symbol | e.Member
+) -> e.Expr:
+    algebra = board.algebra.varying(left.variable)
+    form, at = algebra.lower.typical(body)
+    own = tuple(new_index() for _ in place.axes)
+    rules = Differentiator(algebra, place, own)
+
+    def lifted(form: Form) -> e.Expr:
+        return algebra.lift(form, (*at, *own), left.shape, varying=place)
+
+    untouched, form = Pending(form, *own), rules.pending(form)
+    value = lifted(form)
+    if not form.has(Pending):
+        board.write(left, value, rules.take_reason() if form != 0 else "Nothing here varies.")
+    elif form != untouched:
+        board.write(left, value, f"{LINEARITY.capitalize()}.")
+    while form.has(Pending):
+        form = rules.advance(form)
+        value = lifted(form)
+        divisors = [algebra.lift(each) for each in rules.nonzero if not each.atoms(sp.Dummy)]
+        conditions = [
+            c for each in divisors for c in board.nonzero(each, "there is no derivative here.")
+        ]
+        board.write(left, value, rules.take_reason(), conditions=conditions)
+        rules.nonzero.clear()
+    gathered = board.algebra.simplify(value)
+    if node_count(gathered) >= node_count(value):
+        return value
+    board.write(left, gathered, "Simplify.")
+    return gathered

@@ -1,0 +1,69 @@
+"""Naming the parts of a result that repeat, and those that the problem has already named."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from gdew.derive.board import Board
+from gdew.notation import expression as e
+from gdew.notation.traversal import children, free_symbols, map_children, node_count
+
+_SHORTEST = 6
+
+
+def folded(expr: e.Expr, names: Mapping[e.Expr, e.Expr]) -> e.Expr:
+    """`expr` with each part that is a key of `names` replaced, largest first."""
+    if expr in names:
+        return names[expr]
+    return (
+        expr
+        if isinstance(expr, e.Named) and expr.standard
+        else map_children(expr, lambda part: folded(part, names))
+    )
+
+
+def _parts(
+    expr: e.Expr, bound: tuple[e.Symbol, ...] = ()
+) -> Iterator[tuple[e.Expr, tuple[e.Symbol, ...]]]:
+    """Each visible part, with the bound indices that it uses."""
+    yield expr, tuple(symbol for symbol in bound if symbol in free_symbols(expr))
+    if isinstance(expr, e.Reduce | e.Array):
+        yield from _parts(expr.body, (*bound, expr.variable))
+    elif not isinstance(expr, e.Named | e.Binder):
+        for child in children(expr):
+            yield from _parts(child, bound)
+
+
+def with_repeats_named(board: Board, result: e.Expr) -> e.Expr:
+    while True:
+        counts = Counter(
+            (part, indices)
+            for part, indices in _parts(result)
+            if _deserves_a_name(part) and len(indices) < 2
+        )
+        repeated = [key for key, count in counts.items() if count > 1]
+        if not repeated:
+            return result
+        part, indices = max(repeated, key=lambda key: node_count(key[0]))
+        is_share = isinstance(part, e.Named)
+        letters = (
+            "MPQ" if len(part.axes) == 2 else "pqs" if is_share else "rzv" if part.shape else "szc"
+        )
+        symbol = e.Symbol(board.name(letters), part.shape, len(indices))
+        result = folded(
+            result, {part: e.Named(e.Member(symbol, indices) if indices else symbol, part)}
+        )
+
+
+def _deserves_a_name(part: e.Expr) -> bool:
+    if isinstance(part, e.Named):
+        return part.standard
+    is_value = not isinstance(
+        part, e.Relation | e.Branch | e.Neg | e.Transpose | e.Member | e.Entry | e.Span
+    )
+    return is_value and not part.is_row and _visible_size(part) >= _SHORTEST
+
+
+def _visible_size(expr: e.Expr) -> int:
+    return (
+        1 if isinstance(expr, e.Named | e.Member) else 1 + sum(map(_visible_size, children(expr)))
+    )

@@ -1,0 +1,180 @@
+"""An optimisation problem as a minimisation, with its constraints sorted by kind."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from gdew.derive.board import Board, Given
+from gdew.derive.differentiation import derivative
+from gdew.notation import build
+from gdew.notation import expression as e
+from gdew.notation.scope import Bound, Domain
+from gdew.notation.text import to_text
+from gdew.notation.traversal import depends_on, free_symbols, substitute, unnamed
+
+
+@dataclass(frozen=True)
+class Minimisation:
+    board: Board
+    stated: e.Optimum
+    """The argmin or argmax as it was posed."""
+    objective: e.Expr
+    """What is minimised, under a name."""
+    lower: Bound | None = None
+    upper: Bound | None = None
+    """Bounds on each coordinate; here they may be arrays."""
+    on_simplex: bool = False
+    constraints: tuple[e.Relation, ...] = ()
+    """The rest, each with the variable on the left of = or ≤."""
+
+    @property
+    def variable(self) -> e.Symbol:
+        return self.stated.variable
+
+    @cached_property
+    def gradient(self) -> e.Expr:
+        return derivative(self.board.algebra, self.objective, self.variable)
+
+    @cached_property
+    def best(self) -> e.Symbol:
+        """A symbol for the optimal point."""
+        names = [self.variable.name._replace(above="*"), self.variable.name._replace(accent="hat")]
+        return self.board.symbol(names, self.variable.shape)
+
+    @property
+    def at_best(self) -> Given:
+        return ((self.best, self.stated),)
+
+    @property
+    def unbounded(self) -> str:
+        side = "above" if self.stated.kind == "argmax" else "below"
+        return f"the problem is unbounded {side}, or has no single optimum."
+
+    def at(self, expr: e.Expr, point: e.Expr) -> e.Expr:
+        return substitute(expr, {self.variable: point})
+
+    def write_gradient(self) -> None:
+        left = e.Derivative(self.variable, self.objective, self.variable)
+        self.board.write(left, self.gradient, "Differentiate the objective, term by term.")
+
+    def free_minimiser(self, objective: e.Expr, point: e.Expr, reason: str) -> e.Expr:
+        """Write that `point` minimises `objective` over the whole space, and give it a name."""
+        self.board.write(e.Optimum("argmin", self.variable, objective), point, reason)
+        names = [self.variable.name._replace(accent="tilde"), "z", "v"]
+        return self.board.abbreviate(point, names, always=isinstance(point, e.Add))
+
+    def conclude(
+        self, value: e.Expr, *reason: str | e.Expr, conditions: tuple[e.Relation, ...] = ()
+    ) -> e.Expr:
+        self.board.write(self.best, value, *reason, conditions=conditions, given=self.at_best)
+        return value
+
+
+def pose(board: Board, stated: e.Optimum, objective: e.Expr) -> Minimisation:
+    problem = Minimisation(board, stated, objective)
+    for constraint in stated.constraints:
+        problem = _constrained(problem, constraint)
+    sums_to_one = [c for c in problem.constraints if _is_unit_sum(problem, c)]
+    if sums_to_one and problem.lower and problem.lower.value == e.ZERO:
+        others = tuple(c for c in problem.constraints if c not in sums_to_one)
+        problem = replace(problem, on_simplex=True, constraints=others)
+    if problem.lower and problem.upper:
+        width = board.algebra.tidy(build.sub(problem.upper.value, problem.lower.value))
+        board.positive(width, "the problem is infeasible: its bounds cross.", strict=False)
+    scalar = [b if b and not b.value.shape else None for b in (problem.lower, problem.upper)]
+    domain = (
+        Domain(lower=Bound(e.ZERO, False))
+        if problem.on_simplex
+        else Domain(lower=scalar[0], upper=scalar[1])
+    )
+    board.scope = board.scope.with_symbol(problem.variable, domain)
+    return problem
+
+
+def _is_unit_sum(problem: Minimisation, constraint: e.Relation) -> bool:
+    variable = problem.variable
+    if constraint.sign != "=" or len(variable.shape) != 1:
+        return False
+    excess = build.sub(build.dot(build.ones(variable.shape), variable), e.ONE)
+    return problem.board.algebra.varying(variable).equal(
+        build.sub(constraint.left, constraint.right), excess
+    )
+
+
+def _constrained(problem: Minimisation, constraint: e.Relation) -> Minimisation:
+    variable, board = problem.variable, problem.board
+    sign, left, right = constraint.sign, constraint.left, constraint.right
+    if sign == "∈" and left == variable and isinstance(right, e.Simplex):
+        return replace(problem, on_simplex=True)
+    if sign == "∈" and isinstance(right, e.Box) and not right.integer:
+        if right.lower != e.Neg(e.INFINITY):
+            problem = _constrained(
+                problem, e.Relation("≥" if right.closed[0] else ">", left, right.lower)
+            )
+        if right.upper != e.INFINITY:
+            problem = _constrained(
+                problem, e.Relation("≤" if right.closed[1] else "<", left, right.upper)
+            )
+        return problem
+    if sign not in ("=", "≤", "<", "≥", ">"):
+        board.refuse(f"gdew knows no closed form under the constraint {to_text(constraint)}.")
+    closed = sign in "=≤≥"
+    if sign in "≥>":
+        left, right = right, left
+    if sign != "=" and (bounded := _bounded(problem, unnamed(left), unnamed(right), closed)):
+        return bounded
+    if not closed:
+        board.refuse(f"the optimum may lie on the excluded edge of {to_text(constraint)}; use ≤.")
+    if depends_on(right, variable):
+        left, right = build.sub(left, right), e.ZERO
+    if not depends_on(left, variable):
+        board.refuse(f"the constraint {to_text(constraint)} does not involve {to_text(variable)}.")
+    relation = e.Relation("=" if sign == "=" else "≤", left, right)
+    return replace(problem, constraints=(*problem.constraints, relation))
+
+
+def _bounded(
+    problem: Minimisation, small: e.Expr, large: e.Expr, closed: bool
+) -> Minimisation | None:
+    """The problem with one more bound on each coordinate, if small ≤ large is one."""
+    variable, algebra = problem.variable, problem.board.algebra
+
+    def is_variable(side: e.Expr) -> bool:
+        each = (
+            isinstance(side, e.Entry)
+            and side.array == variable
+            and side.indices[0] in algebra.scope.guessed
+        )
+        return side == variable or each
+
+    if is_variable(large) and not _uses(small, large):
+        return _with(problem, "lower", Bound(small, closed))
+    if is_variable(small) and not _uses(large, small):
+        return _with(problem, "upper", Bound(large, closed))
+    match small:
+        case e.Norm(inside, e.INFINITY) | e.Apply("abs", (inside,)) if not depends_on(
+            large, variable
+        ):
+            centre = algebra.tidy(build.sub(variable, inside))
+            if not depends_on(centre, variable):
+                centre = e.ZERO if build.is_zero(centre) else centre
+                problem = _with(problem, "lower", Bound(build.sub(centre, large), closed))
+                return _with(problem, "upper", Bound(build.add(centre, large), closed))
+    return None
+
+
+def _uses(expr: e.Expr, other: e.Expr) -> bool:
+    return any(depends_on(expr, symbol) for symbol in free_symbols(other))
+
+
+def _with(problem: Minimisation, end: str, bound: Bound) -> Minimisation:
+    earlier = problem.lower if end == "lower" else problem.upper
+    if build.is_zero(bound.value):
+        bound = bound._replace(value=e.ZERO)
+    if earlier:
+        if earlier.closed != bound.closed and earlier.value != bound.value:
+            problem.board.refuse(
+                "gdew cannot tell whether the open or the closed bound is the one that binds."
+            )
+        tighter = build.apply("max" if end == "lower" else "min", earlier.value, bound.value)
+        bound = Bound(problem.board.algebra.tidy(tighter), earlier.closed and bound.closed)
+    return replace(problem, lower=bound) if end == "lower" else replace(problem, upper=bound)
