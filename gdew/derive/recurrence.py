@@ -18,6 +18,7 @@ from gdew.notation.traversal import (
     free_symbols,
     fresh_name,
     names_in,
+    node_count,
     rewrite,
     substitute,
     walk,

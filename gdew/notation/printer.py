@@ -10,7 +10,7 @@ from gdew.notation.build import shifted
 from gdew.notation.domains import everywhere
 from gdew.notation.functions import FUNCTIONS
 from gdew.notation.names import Name
-from gdew.notation.traversal import children, depends_on
+from gdew.notation.traversal import children, depends_on, free_symbols, walk
 
 
 class Level(IntEnum):
@@ -427,7 +427,16 @@ def abbreviations(exprs: Iterable[e.Expr]) -> list[e.Named]:
 
     def visit(expr: e.Expr) -> None:
         if isinstance(expr, e.Named) and expr.standard:
-            for shown in children(expr.label):
+            heads = [
+                part
+                for part in walk(expr.label)
+                if isinstance(part, e.Symbol) and part.role == "function"
+            ]
+            own = (n for n in walk(expr.value) if isinstance(n, e.Named) and not n.standard)
+            for shown in (
+                *children(expr.label),
+                *(n for n in own if free_symbols(n.label)[0] in heads),
+            ):
                 visit(shown)
             return
         for child in children(expr):

@@ -54,7 +54,10 @@ class Integrator:
             else _distributed(board.algebra, form, variable)
         )
         value = build.add(
-            *(self._term(problem, board.algebra.lift(term, at, body.shape)) for term in terms)
+            *(
+                self._term(problem, board.algebra.lift(term, at, body.shape), len(terms) == 1)
+                for term in terms
+            )
         )
         if variable in free_symbols(board.problem):
             board.scope = board.scope.with_symbol(
@@ -62,7 +65,7 @@ class Integrator:
             )
         return value
 
-    def _term(self, problem: e.Integral, integrand: e.Expr) -> e.Expr:
+    def _term(self, problem: e.Integral, integrand: e.Expr, is_whole: bool) -> e.Expr:
         board, variable, region = self.board, problem.variable, problem.region
         algebra = board.algebra
         form, at = algebra.lower.typical(integrand)
@@ -86,8 +89,11 @@ class Integrator:
         quantity = algebra.lift(quantity, at if shape else (), shape)
         exponent = algebra.lift(sp.Add(*map(logarithm, kernel)))
         shown = algebra.lift(sp.Mul(*kernel))
-        mass = self._mass(replace(problem, body=shown), exponent, plain=quantity == e.ONE)
         left = replace(problem, body=build.mul(quantity, shown))
+        if is_whole and not self.masses:
+            reason = "Take the constants outside, and gather the rest into one kernel."
+            board.write(problem, build.mul(scale, left), reason)
+        mass = self._mass(replace(problem, body=shown), exponent, plain=quantity == e.ONE)
         if mass is None:
             value = elementary_integral(board, left, quantity, exponent) or board.refuse(
                 _NO_CLOSED_FORM
