@@ -1,0 +1,272 @@
+"""The little algebra that rewrites need: factors, summands, polynomials and signs."""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+from gdew.numeric.terms import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Term,
+    Variable,
+    add,
+    div,
+    is_entry,
+    make,
+    mul,
+    neg,
+    number,
+    power,
+    value_of,
+    where,
+)
+
+Monomial = frozenset[tuple[Term, Fraction]]
+Polynomial = dict[Monomial, Fraction]
+
+_MOST_TERMS = 32
+_NEVER_NEGATIVE = ("exp", "sqrt", "abs", "norm", "hypot", "cosh", "expit", "delta", "step")
+
+
+class Product(NamedTuple):
+    """A product written out: its sign, and the factors above and below the line."""
+
+    negative: bool
+    above: list[Term]
+    below: list[Term]
+
+    @property
+    def term(self) -> Term:
+        value = div(mul(*self.above), mul(*self.below))
+        return neg(value) if self.negative else value
+
+
+def factors(term: Term) -> Product:
+    if term.op == "neg":
+        inner = factors(term.body)
+        return inner._replace(negative=not inner.negative)
+    if term.op not in ("mul", "div"):
+        return Product(False, [] if term is ONE else [term], [])
+    parts = [factors(part) for part in term.args]
+    if term.op == "div":
+        parts[1] = Product(parts[1].negative, parts[1].below, parts[1].above)
+    return Product(
+        sum(part.negative for part in parts) % 2 == 1,
+        [factor for part in parts for factor in part.above],
+        [factor for part in parts for factor in part.below],
+    )
+
+
+def separate(term: Term, *indices: Term) -> tuple[Term, Term]:
+    """`term` as a factor free of `indices`, with the sign, times a factor that holds them."""
+    negative, above, below = factors(term)
+
+    def side(parts: list[Term], varying: bool) -> list[Term]:
+        return [part for part in parts if any(i in part.free for i in indices) == varying]
+
+    fixed = Product(negative, side(above, False), side(below, False))
+    return fixed.term, Product(False, side(above, True), side(below, True)).term
+
+
+def summands(term: Term) -> list[Term]:
+    if term.op == "neg":
+        return [neg(part) for part in summands(term.body)]
+    if term.op == "add":
+        return [each for part in term.args for each in summands(part)]
+    return [] if term is ZERO else [term]
+
+
+def expand(term: Term) -> Polynomial:
+    """`term` multiplied out, with whatever is no sum, product or fixed power as an unknown."""
+    if term.op == "number":
+        return {frozenset(): term.data} if term.data else {}
+    if term.op == "neg":
+        return {monomial: -weight for monomial, weight in expand(term.body).items()}
+    if term.op == "add":
+        return _gathered(item for part in term.args for item in expand(part).items())
+    if term.op == "mul":
+        parts = [expand(part) for part in term.args]
+        if math.prod(map(len, parts)) <= _MOST_TERMS:
+            return reduce(_times, parts)
+    if term.op == "div":
+        return _times(expand(term.args[0]), _raised(term.args[1], Fraction(-1)))
+    if term.op == "sqrt":
+        return _raised(term.body, Fraction(1, 2))
+    if term.op == "pow" and (exponent := value_of(term.args[1])) is not None:
+        return _raised(term.body, exponent)
+    return {frozenset({(term, Fraction(1))}): Fraction(1)}
+
+
+def _gathered(items: Iterable[tuple[Monomial, Fraction]]) -> Polynomial:
+    result: Polynomial = {}
+    for monomial, weight in items:
+        result[monomial] = result.get(monomial, Fraction(0)) + weight
+    return {monomial: weight for monomial, weight in result.items() if weight}
+
+
+def _times(left: Polynomial, right: Polynomial) -> Polynomial:
+    def merged(first: Monomial, second: Monomial) -> Monomial:
+        powers = dict(first)
+        for base, exponent in second:
+            powers[base] = powers.get(base, Fraction(0)) + exponent
+        return frozenset(item for item in powers.items() if item[1])
+
+    return _gathered((merged(a, b), x * y) for a, x in left.items() for b, y in right.items())
+
+
+def _raised(base: Term, exponent: Fraction) -> Polynomial:
+    inner = expand(base)
+    if exponent == 2 and len(inner) ** 2 <= _MOST_TERMS:
+        return _times(inner, inner)
+    if len(inner) == 1 and exponent.denominator == 1 and abs(exponent) <= _MOST_TERMS:
+        ((monomial, weight),) = inner.items()
+        return {frozenset((b, e * exponent) for b, e in monomial): weight ** int(exponent)}
+    return {frozenset({(base, exponent)}): Fraction(1)}
+
+
+def from_polynomial(polynomial: Polynomial) -> Term:
+    def written(monomial: Monomial, weight: Fraction) -> Term:
+        powers = sorted(monomial, key=lambda item: item[0].spelling)
+        above = [power(base, number(e)) for base, e in powers if e > 0]
+        below = [power(base, number(-e)) for base, e in powers if e < 0]
+        return div(mul(number(weight.numerator), *above), mul(number(weight.denominator), *below))
+
+    terms = [written(*item) for item in polynomial.items()]
+    return add(*sorted(terms, key=lambda t: (value_of(t) is not None, t.op == "neg", t.spelling)))
+
+
+def simplified(*terms: Term) -> Term:
+    """The sum of `terms` in a normal form, as sizes and positions are kept."""
+    return from_polynomial(expand(add(*terms)))
+
+
+def offset_from(position: Term) -> tuple[Term, Term] | None:
+    """A position as one index plus something fixed, if it is that."""
+    if len(position.free) != 1:
+        return None
+    offset = simplified(position, neg(position.free[0]))
+    return None if offset.free else (position.free[0], offset)
+
+
+def linear_in(term: Term, unknown: Term) -> tuple[Term, Term] | None:
+    """(a, b) with `term` = a·unknown + b, neither of which reads the unknown's variable."""
+    variable: Variable = unknown.data
+    if term is unknown:
+        return ONE, ZERO
+    if variable not in term.variables:
+        return ZERO, term
+    if term.op not in ("add", "neg", "mul", "div", "where"):
+        return None
+    holding = [part for part in term.args if variable in part.variables]
+    pairs = [pair for part in term.args if (pair := linear_in(part, unknown))]
+    if len(pairs) < len(term.args):
+        return None
+    slopes, rests = zip(*pairs, strict=True)
+    match term.op:
+        case "add":
+            return add(*slopes), add(*rests)
+        case "neg":
+            return neg(slopes[0]), neg(rests[0])
+        case "where":
+            return where(term.body, *slopes[1:]), where(term.body, *rests[1:])
+        case "div" if holding == [term.body]:
+            return div(slopes[0], term.args[1]), div(rests[0], term.args[1])
+        case "mul" if len(holding) == 1:
+            place = term.args.index(holding[0])
+            return mul(*rests[:place], slopes[place], *rests[place + 1 :]), mul(*rests)
+    return None
+
+
+@lru_cache(maxsize=1 << 12)
+def bounds(term: Term) -> tuple[float, float]:
+    """An interval that holds every value of `term`."""
+    parts = [bounds(part) for part in term.args if term.op not in ("read", "entry")]
+    lows, highs = [low for low, _ in parts], [high for _, high in parts]
+    match term.op:
+        case "number" if term.data < 1e300:
+            return float(term.data), float(term.data)
+        case "read":
+            return term.data.lower, term.data.upper
+        case "neg":
+            return -highs[0], -lows[0]
+        case "add":
+            return sum(lows), sum(highs)
+        case "mul" if len(parts) == 2 and term.args[0] is term.args[1]:
+            return 0, math.inf
+        case "mul":
+            return reduce(_product_bounds, parts)
+        case "div" if lows[1] >= 0 and highs[1] > 0:
+            return _product_bounds(parts[0], (1 / highs[1], 1 / lows[1] if lows[1] else math.inf))
+        case "pow" if lows[0] >= 0 or (value_of(term.args[1]) or 1) % 2 == 0:
+            return 0, 1 if 0 <= lows[0] <= highs[0] <= 1 and lows[1] >= 0 else math.inf
+        case "max":
+            return max(lows), max(highs)
+        case "min":
+            return min(lows), min(highs)
+        case "where":
+            return min(lows[1:]), max(highs[1:])
+        case "largest" | "smallest":
+            return parts[0]
+        case "sum" | "prod" | "gamma" if lows[0] >= 0:
+            return 0, math.inf
+        case "log" if lows[0] >= 1:
+            return 0, math.inf
+        case "one_minus_power" if highs[0] <= 1 and lows[1] >= 0:
+            return 0, 1
+        case "constant" | "index" | "number":
+            return 0, math.inf
+    return (0 if term.op in _NEVER_NEGATIVE else -math.inf), math.inf
+
+
+def _product_bounds(left: tuple[float, float], right: tuple[float, float]) -> tuple[float, float]:
+    corners = [a * b if a and b else 0.0 for a in left for b in right]
+    return min(corners), max(corners)
+
+
+def nonnegative(term: Term) -> bool:
+    return bounds(term)[0] >= 0 or positive(term)
+
+
+def positive(term: Term) -> bool:
+    if bounds(term)[0] > 0 or term.op in ("exp", "cosh", "expit", "constant"):
+        return True
+    match term.op:
+        case "read":
+            return bool(term.data.positive)
+        case "add":
+            return all(map(nonnegative, term.args)) and any(map(positive, term.args))
+        case "mul" | "div" | "min":
+            return all(map(positive, term.args))
+        case "pow" | "sqrt" | "prod" | "gamma":
+            return positive(term.body)
+        case "sum":
+            return positive(term.body) and positive(term.bound[0].size)
+    if is_entry(term, "det"):
+        matrix = term.body.body.body
+        return matrix.op == "read" and matrix.data.form == "definite"
+    return False
+
+
+def is_integer(term: Term) -> bool:
+    """Whether `term` is computed in integers, and so can be a position or a size."""
+    if term.op == "read":
+        return bool(term.data.kind == "integer")
+    if term.op == "number":
+        return bool(term.data.denominator == 1)
+    if term.op in ("add", "neg", "mul", "max", "min"):
+        return all(map(is_integer, term.args))
+    return term.op in ("index", "int") or is_entry(term, "subsets")
+
+
+def logarithm(term: Term) -> Term:
+    """log `term`, where a zero gives −∞ as a matter of course."""
+    if term is ONE:
+        return ZERO
+    if term is ZERO:
+        return neg(INFINITY)
+    if term.op == "div" and term.body is ONE:
+        return neg(logarithm(term.args[1]))
+    return term.body if term.op == "exp" else make("log_weight", term)

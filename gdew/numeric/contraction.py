@@ -1,0 +1,187 @@
+"""Sums of products, put in the cheapest order, with a solve in place of each inverse."""
+
+import itertools
+from functools import lru_cache
+
+from gdew.numeric.algebra import (
+    Product,
+    factors,
+    nonnegative,
+    positive,
+    separate,
+    simplified,
+    summands,
+)
+from gdew.numeric.solving import applied_inverse
+from gdew.numeric.terms import (
+    ONE,
+    TWO,
+    ZERO,
+    Term,
+    add,
+    array,
+    call,
+    div,
+    entry,
+    fresh,
+    is_entry,
+    make,
+    map_parts,
+    mul,
+    neg,
+    substitute,
+    total,
+    value_of,
+    walk,
+)
+
+_NOMINAL_SIZE = 100
+_MOST_ORDERS = 720
+
+
+def is_structured(term: Term) -> bool:
+    """Whether `term` is a matrix that is better applied than built, as I − uuᵀ or XᵀX is."""
+    if len(term.free) < 2:
+        return False
+    if term.op in ("delta", "sum") or is_entry(term, "inverse"):
+        return True
+    if term.op in ("add", "neg"):
+        return any(map(is_structured, term.args))
+    if term.op in ("mul", "div"):
+        narrow = all(len(part.free) < len(term.free) for part in term.args)
+        return narrow or any(map(is_structured, factors(term).above))
+    return False
+
+
+@lru_cache(maxsize=1 << 12)
+def ordered(term: Term) -> Term:
+    if term.op == "sum":
+        index = fresh(term.bound[0].size)
+        return _running_sum(index, term.at(index)) or _contracted([index], term.at(index))
+    term = map_parts(term, ordered)
+    return _scalars_first(term) if term.op in ("mul", "div") else term
+
+
+def _scalars_first(term: Term) -> Term:
+    """A product with its scalars gathered, so that they meet the arrays only once."""
+    if term.op == "div" and term.args[1].free:
+        return term
+    scale, rest = separate(term, *term.free)
+    negative, above, below = factors(scale)
+    if len(above) + len(below) < 2 and term.op == "div":
+        return term
+    common = [factor for factor in dict.fromkeys(above) if factor in below and positive(factor)]
+    for factor in common:
+        above.remove(factor)
+        below.remove(factor)
+    if not term.free:
+        return Product(negative, above, below).term if common else term
+    if rest.op == "div" and rest.body is ONE:
+        return div(Product(negative, above, below).term, rest.args[1])
+    if not above and below:
+        return Product(negative, [rest], below).term
+    return mul(Product(negative, above, below).term, rest)
+
+
+def _running_sum(index: Term, body: Term) -> Term | None:
+    """Σ_{s ≤ t} f(s) for every t, as one cumulative sum."""
+    if body.op != "where" or body.body.op != "<=" or body.args[2] is not ZERO:
+        return None
+    value, limit = body.body.args
+    position = simplified(limit, index, neg(value))
+    if position.op != "index" or position.size is not index.size or position in body.args[1].free:
+        return None
+    return entry(call("cumsum", [array([index], ordered(body.args[1]))], [index.size]), position)
+
+
+def _contracted(indices: list[Term], body: Term) -> Term:
+    """The sum of `body` over `indices`, innermost last."""
+    negative, above, below = factors(body)
+    for place, factor in enumerate(above):
+        others = Product(negative, above[:place] + above[place + 1 :], below).term
+        touched = [index for index in indices if index in factor.free]
+        if factor.op == "sum" and touched:
+            inner = fresh(factor.bound[0].size)
+            opened = [*above[:place], factor.at(inner), *above[place + 1 :]]
+            if not _running_sum(inner, factor.at(inner)):
+                return _contracted([*indices, inner], Product(negative, opened, below).term)
+        if factor.op == "delta" and factor.args[0] is factor.args[1]:
+            return _contracted(indices, others)
+        if factor.op == "delta":
+            for gone, kept in (factor.args, factor.args[::-1]):
+                if gone in indices and kept.op == "index" and kept.size is gone.size:
+                    rest = [index for index in indices if index is not gone]
+                    return _contracted(rest, substitute(others, {gone: kept}))
+        if factor.op == "add" and touched and _worth_splitting(factor, others, indices):
+            return add(*(_contracted(indices, mul(part, others)) for part in summands(factor)))
+    parts = [ordered(part) for part in above] + [div(ONE, ordered(part)) for part in below]
+    orders = itertools.islice(itertools.permutations(indices[::-1]), _MOST_ORDERS)
+    for index in min(orders, key=lambda order: _work(order, parts)):
+        holding = [part for part in parts if index in part.free]
+        place = parts.index(holding[0]) if holding else len(parts)
+        parts = [part for part in parts if index not in part.free]
+        parts.insert(place, _summed(index, holding))
+    result = _scalars_first(mul(*parts))
+    return neg(result) if negative else result
+
+
+def _worth_splitting(factor: Term, others: Term, indices: list[Term]) -> bool:
+    """Whether to sum each term of `factor` by itself, and so never build the whole of it.
+
+    A difference that is only as large as the data, such as XW − Y, is kept: it is more accurate.
+    """
+    if not is_structured(factor):
+        return False
+    if len(factor.free) > 2:
+        return True
+    lacking = any(index not in others.free for index in factor.free)
+    data = any(part.op == "read" and len(part.free) == 2 for part in map(_bare, factor.args))
+    deltas = any(part.op == "delta" for part in walk(factor))
+    return lacking and len(mul(factor, others).free) == 2 and (deltas or not data)
+
+
+def _bare(term: Term) -> Term:
+    return term.body if term.op == "neg" else term
+
+
+def _work(order: tuple[Term, ...], parts: list[Term]) -> float:
+    """The multiplications that summing in this order takes, if all sizes are alike."""
+    groups, work = [set(part.free) for part in parts], 0.0
+    for index in order:
+        joined = set().union(*(group for group in groups if index in group))
+        groups = [group for group in groups if index not in group] + [joined - {index}]
+        steps = 1.0
+        for each in joined:
+            steps *= float(value_of(each.size) or _NOMINAL_SIZE)
+        work += steps
+    return work
+
+
+def _summed(index: Term, parts: list[Term]) -> Term:
+    if not parts:
+        return index.size if nonnegative(index.size) else make("max", index.size, ZERO)
+    if solution := applied_inverse(index, parts):
+        return solution
+    if len(parts) == 1 and parts[0].op == "pow" and parts[0].args[1] is TWO:
+        parts = [parts[0].body] * 2
+    return total(index, mul(*operands(parts)))
+
+
+def operands(parts: list[Term]) -> list[Term]:
+    """The factors, multiplied together until none has only indices that another has too.
+
+    Two are always left, so that a weighted sum is a product with the weights.
+    """
+    groups = list(parts)
+    while len(groups) > 2:
+        pairs = [
+            (len(large.free), a, b)
+            for (a, small), (b, large) in itertools.permutations(enumerate(groups), 2)
+            if set(small.free) <= set(large.free)
+        ]
+        if not pairs:
+            break
+        _, a, b = min(pairs)
+        a, b = sorted((a, b))
+        groups[a] = factors(mul(groups[a], groups.pop(b))).term
+    return groups

@@ -1,0 +1,58 @@
+"""The leading cost of a program, such as O(nd² + d³)."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from gdew.notation.names import superscript
+from gdew.numeric.algebra import expand
+from gdew.numeric.program import Program
+from gdew.numeric.terms import FOLDS, Term, walk
+
+_FACTORISING = (
+    *("inverse", "solve", "solve_columns", "least_squares", "det", "log_det", "log_abs_det"),
+    *("matrix_power", "definite_power", "root_power", "pinv", "rank", "eigmax", "eigmin"),
+    "spectral",
+)
+
+
+def leading_cost(program: Program) -> str:
+    counts = [Counter(names) for each in program for names in _loops(each.value)]
+    leading: list[Counter[str]] = []
+    for count in counts:
+        if count not in leading and not any(count < other for other in counts):
+            leading.append(count)
+    leading.sort(key=lambda count: (-len(count), -count.total()))
+    return f"O({' + '.join(map(_written, leading))})"
+
+
+def _written(count: Counter[str]) -> str:
+    # The size of the data, which is rarely the one raised to a power, is written first.
+    powers = sorted(count.items(), key=lambda item: item[1])
+    parts = [name + (superscript(str(n)) if n > 1 else "") for name, n in powers]
+    return ("" if all(len(name) == 1 or name[0] == "|" for name in count) else " ").join(
+        parts
+    ) or "1"
+
+
+def _loops(value: Term) -> Iterator[list[str]]:
+    for term in walk(value):
+        if term.op in (*FOLDS, "array"):
+            inside = [index for index in term.body.free if index in (*term.free, *term.bound)]
+            yield _letters(i.size for i in dict.fromkeys([*inside, *term.bound]))
+        if term.op == "call" and term.data[0] in _FACTORISING:
+            rows, columns = term.body.shape
+            batch = [index.size for index in term.free]
+            yield _letters([*batch, rows, columns, columns])
+            yield _letters([*batch, *[columns] * (3 if term.data[0] == "least_squares" else 0)])
+            if term.data[0] == "solve_columns":
+                yield _letters([*batch, rows, *term.args[1].shape])
+
+
+def _letters(sizes: Iterable[Term]) -> list[str]:
+    """The name of what each size grows with."""
+    letters = []
+    for size in sizes:
+        growing = [b for monomial, w in expand(size).items() if w > 0 for b, _ in monomial]
+        names = sorted(variable.name for base in growing for variable in base.variables)
+        letters += [f"|{n[:-5]}|" if n.endswith(("_size", "_rows")) else n for n in names[:1]]
+    return letters

@@ -1,0 +1,311 @@
+"""Quotients and logarithms of exponentials, computed so that no part overflows by itself.
+
+A term is split as mantissa · exp(exponent). A sum takes its largest exponent out, and what is
+taken out above and below a line then cancels. However a softmax, a log-sum-exp, a sigmoid or a
+ratio of gamma functions is spelled, it ends in the usual stable form.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from gdew.numeric.algebra import (
+    Product,
+    expand,
+    factors,
+    is_integer,
+    logarithm,
+    nonnegative,
+    positive,
+    simplified,
+    summands,
+)
+from gdew.numeric.terms import (
+    HALF,
+    ONE,
+    ZERO,
+    Term,
+    add,
+    bind,
+    call,
+    closed,
+    div,
+    entry,
+    exp,
+    fresh,
+    is_entry,
+    make,
+    map_parts,
+    mul,
+    neg,
+    number,
+    power,
+    sub,
+    total,
+    value_of,
+    where,
+)
+
+_PLAIN, _POWER, _EXPONENTIAL = range(3)
+_MOST_REPEATS = 4
+
+
+class Scaled(NamedTuple):
+    mantissa: Term
+    exponent: list[Term]
+    """The terms of the exponent."""
+
+
+def is_exponential(term: Term) -> bool:
+    return _growth(term) > _PLAIN
+
+
+@lru_cache(maxsize=1 << 12)
+def _growth(term: Term) -> int:
+    """How readily `term` leaves the range of floats."""
+    match term.op:
+        case "exp" | "gamma" | "sinh" | "cosh":
+            return _EXPONENTIAL
+        case "neg" | "mul" | "div":
+            return max(map(_growth, term.args))
+        case "sum" if _growth(term.body) == _POWER:
+            return _EXPONENTIAL if _has_varying_exponent(term) else _PLAIN
+        case "sum":
+            varying = any(term.bound[0] in each.free for each in _normalisers(term.body))
+            return _PLAIN if varying else _growth(term.body)
+        case "add":
+            growths = [_growth(part) for part in term.args if not _normalisers(part)]
+            return _EXPONENTIAL if _EXPONENTIAL in growths else _PLAIN
+        case "where" if term.args[2] is ZERO:
+            return _growth(term.args[1])
+        case "prod" if positive(term.body):
+            return _POWER
+        case "sqrt" | "pow":
+            exponent = value_of(term.args[1]) if term.op == "pow" else HALF.data
+            if exponent is None:
+                defined = positive(term.body) or all(
+                    (nonnegative(term.body), positive(term.args[1]))
+                )
+                return max(_POWER, _growth(term.body)) if defined else _PLAIN
+            root_of_det = exponent.denominator > 1 and is_entry(term.body, "det")
+            return _POWER if root_of_det else _growth(term.body)
+    return _POWER if is_entry(term, "det") and positive(term) else _PLAIN
+
+
+def _has_varying_exponent(total: Term) -> bool:
+    """Whether a sum is like Σₖ wₖ β^(Lₖ) or Σₖ wₖ^λ, rather than a discounted sum Σₛ β^(t−s) gₛ."""
+    powers = [f for f in factors(total.body).above if f.op == "pow" and _growth(f)]
+    return any(total.bound[0] in f.free and not is_integer(f.args[1]) for f in powers)
+
+
+def _normalisers(term: Term) -> list[Term]:
+    """The factors below the line that could overflow together with those above it."""
+    return [f for f in factors(term).below if _growth(f) == _EXPONENTIAL and f.op != "exp"]
+
+
+@lru_cache(maxsize=1 << 12)
+def shifted(term: Term) -> Term:
+    """`term` with each quotient and logarithm of exponentials in its stable form."""
+    if term.op in ("log", "log_weight"):
+        if is_exponential(term.body) or is_entry(term.body, "det"):
+            return log_of(term.body, term.op)
+        if term.body.op == "abs" and is_entry(term.body.body, "det"):
+            return entry(call("log_abs_det", map(shifted, term.body.body.body.args)))
+    if term.op in ("mul", "div"):
+        _, above, below = factors(term)
+        if _normalisers(term) or sum(map(is_exponential, above + below)) > 1:
+            mantissa, exponent = _Splitter().split(term)
+            mantissa, exponent = _grouped(mantissa, exponent)
+            sigmoids, exponent = _sigmoids(exponent)
+            centred = [part for part in exponent if is_centred(part)]
+            rest = add(*(part for part in exponent if part not in centred))
+            return factors(mul(*map(exp, centred), exp(rest), *sigmoids, mantissa)).term
+    return map_parts(term, shifted)
+
+
+def log_of(term: Term, function: str = "log_weight") -> Term:
+    """The logarithm of `term`, without computing `term` itself."""
+    mantissa, exponent = _grouped(*_Splitter().split(term, vital=True, logged=True))
+    if function == "log" and mantissa is not ONE:
+        flipped = mantissa.op == "div" and mantissa.body is ONE
+        rest = neg(make("log", mantissa.args[1])) if flipped else make("log", mantissa)
+        return add(*exponent, rest)
+    return add(*exponent, logarithm(mantissa))
+
+
+def is_centred(term: Term) -> bool:
+    """Whether `term` is z − max z."""
+    if term.op != "add" or len(term.args) != 2 or neg(term.args[1]).op != "largest":
+        return False
+    value, peak = term.args[0], neg(term.args[1])
+    return any(i.size is peak.shape[0] and peak.at(i) is value for i in value.free)
+
+
+class _Splitter:
+    def __init__(self) -> None:
+        self.weights: set[Term] = set()
+        """Factors that a sum below the line moved to its exponent, as those above then do."""
+        self.depth = 0
+
+    def split(self, term: Term, *, vital: bool = False, logged: bool = False) -> Scaled:
+        """A `vital` term cannot be zero. A `logged` one cannot be negative either."""
+        if is_entry(term, "det") and (logged or positive(term)):
+            return Scaled(ONE, [entry(call("log_det", map(shifted, term.body.args)))])
+        if not is_exponential(term):
+            return Scaled(shifted(term), [])
+        argument = term.body
+        match term.op:
+            case "exp":
+                return Scaled(ONE, summands(shifted(argument)))
+            case "gamma":
+                sign = ONE if nonnegative(argument) else make("gammasgn", shifted(argument))
+                return Scaled(sign, [make("gammaln", shifted(argument))])
+            case "sinh" | "cosh":
+                other = exp(neg(argument))
+                pair = add(exp(argument), other if term.op == "cosh" else neg(other))
+                return self.split(mul(HALF, pair), vital=vital)
+            case "where":
+                return self.split(_masked(term), vital=vital)
+            case "prod":
+                return Scaled(ONE, [bind("sum", term.bound, log_of(argument))])
+            case "sqrt" | "pow":
+                return self._power(term, vital)
+            case "add":
+                return self._pair(summands(term), vital)
+            case "sum":
+                return self._sum(term, vital)
+        negative, above, below = factors(term)
+        lower = [self.split(factor, vital=True) for factor in below]
+        upper = [self.split(factor, vital=vital) for factor in above]
+        mantissas = ([part.mantissa for part in side] for side in (upper, lower))
+        exponent = [each for part in upper for each in part.exponent]
+        exponent += [neg(each) for part in lower for each in part.exponent]
+        return Scaled(factors(Product(negative, *mantissas).term).term, _cancelled(exponent))
+
+    def _power(self, term: Term, vital: bool) -> Scaled:
+        degree = shifted(term.args[1]) if term.op == "pow" else HALF
+        value = value_of(degree)
+        if value is None:
+            return Scaled(ONE, [mul(degree, log_of(term.body))])
+        mantissa, exponent = self.split(term.body, vital=vital, logged=value.denominator > 1)
+        if value.denominator == 1 and value <= _MOST_REPEATS:
+            return Scaled(power(mantissa, degree), exponent * int(value))
+        return Scaled(power(mantissa, degree), [mul(degree, part) for part in exponent])
+
+    def _pair(self, terms: list[Term], vital: bool) -> Scaled:
+        parts = [self.split(term) for term in terms]
+        mantissas = [part.mantissa for part in parts]
+        exponents = [add(*part.exponent) for part in parts]
+        if len(parts) == 2 and not self.depth and all(map(nonnegative, mantissas)):
+            if vital or any(map(positive, mantissas)):
+                logs = (add(e, logarithm(m)) for m, e in zip(mantissas, exponents, strict=True))
+                return Scaled(ONE, [make("logaddexp", *logs)])
+        if len(parts) == 2 and mantissas[0] in (mantissas[1], neg(mantissas[1])):
+            a, b = exponents
+            mirrored = not expand(add(a, b))
+            if mirrored:
+                peak = make("abs", a.body if a.op == "neg" else a)
+                gap, distance = a, mul(number(2), peak)
+            else:
+                peak, gap, distance = make("max", a, b), sub(a, b), make("abs", sub(a, b))
+            if mantissas[0] is mantissas[1]:
+                return Scaled(mul(mantissas[0], add(ONE, exp(neg(distance)))), [peak])
+            fall = neg(make("expm1", neg(distance)))
+            return Scaled(mul(mantissas[0], make("sign", gap), fall), [peak])
+        peak = exponents[0]
+        for exponent in dict.fromkeys(exponents[1:]):
+            peak = make("max", peak, exponent)
+        pairs = zip(mantissas, exponents, strict=True)
+        return Scaled(add(*(mul(m, exp(sub(e, peak))) for m, e in pairs)), [peak])
+
+    def _sum(self, term: Term, vital: bool) -> Scaled:
+        index = fresh(term.shape[0])
+        body = term.at(index)
+        negative, above, below = factors(_masked(body) if body.op == "where" else body)
+        weights = [f for f in above if index in f.free and self._is_weight(f, vital)]
+        self.weights.update(map(closed, weights))
+        self.depth += 1
+        mantissa, exponent = self.split(
+            Product(negative, [f for f in above if f not in weights], below).term
+        )
+        self.depth -= 1
+        varying = [logarithm(shifted(weight)) for weight in weights]
+        varying += [part for part in exponent if index in part.free]
+        fixed = [part for part in exponent if index not in part.free]
+        level = add(*varying)
+        if not varying or (level.op == "read" and level.data.form == "centred"):
+            return Scaled(total(index, mul(exp(level), mantissa)), fixed)
+        peak = bind("largest", [index], level)
+        return Scaled(total(index, mul(exp(sub(level, peak)), mantissa)), [*fixed, peak])
+
+    def _is_weight(self, factor: Term, vital: bool) -> bool:
+        """Whether a factor goes to the exponent, lest the largest be one whose weight is zero."""
+        if is_exponential(factor) or not nonnegative(factor):
+            return False
+        return vital or closed(factor) in self.weights
+
+
+def _masked(term: Term) -> Term:
+    return mul(where(term.body, ONE, ZERO), term.args[1]) if term.args[2] is ZERO else term
+
+
+def _cancelled(parts: list[Term]) -> list[Term]:
+    kept: list[Term] = []
+    for part in parts:
+        opposite = next((other for other in kept if not expand(add(other, part))), None)
+        if opposite:
+            kept.remove(opposite)
+        else:
+            kept.append(part)
+    return kept
+
+
+def _without(parts: list[Term], removed: list[Term]) -> list[Term] | None:
+    """`parts` less those in `removed`, if it has them all."""
+    rest = list(parts)
+    for part in removed:
+        if part not in rest:
+            return None
+        rest.remove(part)
+    return rest
+
+
+def _grouped(mantissa: Term, exponent: list[Term]) -> Scaled:
+    """Subtract each maximum from the very terms that it is the maximum of, which is exact."""
+    for peak in [neg(part) for part in exponent if neg(part).op == "largest"]:
+        negative, above, below = factors(mantissa)
+        for index in add(mantissa, *exponent).free:
+            level = peak.at(index) if index.size is peak.shape[0] else ZERO
+            weights = [factor for factor in above if logarithm(factor) in summands(level)]
+            rest = _without([*exponent, *map(logarithm, weights)], [*summands(level), neg(peak)])
+            if level is not ZERO and rest is not None:
+                exponent = [sub(level, peak), *rest]
+                mantissa = Product(negative, _without(above, weights) or [], below).term
+                break
+    return Scaled(mantissa, exponent)
+
+
+def _sigmoids(exponent: list[Term]) -> tuple[list[Term], list[Term]]:
+    """Take each eᵃ/(eᵃ + eᵇ) out of an exponential, as a sigmoid."""
+    found = []
+    for pair in [neg(part) for part in exponent if neg(part).op == "logaddexp"]:
+        for own, other in sorted((pair.args, pair.args[::-1]), key=lambda ends: ends[0] is ZERO):
+            rest = _without(exponent, [*summands(own), neg(pair)])
+            if rest is not None:
+                gap = sub(own, other)
+                found.append(make("expit", simplified(gap) if neg(own) is other else gap))
+                exponent = rest
+                break
+    return found, exponent
+
+
+def quotient_by_total(value: Term) -> Term | None:
+    """The array u, if the vector `value` is u/Σu."""
+    if len(value.bound) != 1:
+        return None
+    negative, above, below = factors(value.body)
+    for factor in below:
+        if factor.op == "sum" and factor.shape == value.shape and not factor.free:
+            rest = Product(negative, above, _without(below, [factor]) or []).term
+            if expand(div(factor.at(*value.bound), rest)) == expand(ONE):
+                return bind("array", value.bound, rest)
+    return None

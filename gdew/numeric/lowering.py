@@ -1,0 +1,422 @@
+"""From the notation's expression to terms: every array is read one coordinate at a time."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import reduce
+
+from gdew.errors import GdewError
+from gdew.notation import expression as ex
+from gdew.notation.scope import Scope, match_indices
+from gdew.notation.text import to_text
+from gdew.numeric import terms
+from gdew.numeric.algebra import expand, is_integer, nonnegative, separate, simplified
+from gdew.numeric.integrals import gaussian_integral
+from gdew.numeric.program import Assignment, Program, variable_for
+from gdew.numeric.terms import (
+    INFINITY,
+    ONE,
+    TWO,
+    ZERO,
+    Term,
+    Variable,
+    add,
+    array,
+    bind,
+    call,
+    closed,
+    div,
+    entry,
+    fresh,
+    make,
+    mul,
+    neg,
+    number,
+    power,
+    read,
+    substitute,
+    total,
+    value_of,
+    where,
+)
+
+Positions = tuple[Term, ...]
+Coordinates = Callable[[Positions], Term]
+
+_SIGNS = {"<": "<", "≤": "<=", ">": ">", "≥": ">=", "=": "==", "≠": "!="}
+_FOLDS = {
+    "sum": ("sum", ZERO),
+    "prod": ("prod", ONE),
+    "max": ("largest", neg(INFINITY)),
+    "min": ("smallest", INFINITY),
+}
+_LONGEST_PRODUCT = 4
+
+
+def no_code(expr: ex.Expr, reason: str) -> GdewError:
+    return GdewError(f"there is no code for {to_text(expr)}: {reason}.")
+
+
+def extremes(position: Term) -> tuple[Term, Term] | None:
+    """The least and the greatest value of a position that is linear in its indices."""
+    ends: tuple[dict[Term, Term], dict[Term, Term]] = ({}, {})
+    for index in position.free:
+        slope = value_of(simplified(substitute(position, {index: add(index, ONE)}), neg(position)))
+        if slope is None:
+            return None
+        ends[slope < 0][index], ends[slope >= 0][index] = ZERO, add(index.size, neg(ONE))
+    return simplified(substitute(position, ends[0])), simplified(substitute(position, ends[1]))
+
+
+class Lowering:
+    """Turns expressions into terms. A subclass says where the members of families are kept."""
+
+    def __init__(self, scope: Scope, variables: Mapping[ex.Expr, Variable]) -> None:
+        self.scope = scope
+        self.variables = dict(variables)
+        self.program: Program = []
+        """The parts that the notation names."""
+        self.reaches: dict[tuple[Variable, Term, Term, Term], None] = {}
+        """For each read, the lowest and the highest position, and the size of that axis."""
+        self._bound: dict[ex.Expr, Term] = {}
+        self._named: dict[Term, Variable] = {}
+        self._masked = 0
+        self._open: set[ex.Symbol] = set()
+
+    def member(self, member: ex.Member, at: Positions) -> Term:
+        """A coordinate of a member that no definition gives."""
+        raise NotImplementedError
+
+    def function(self, function: ex.Symbol, derivative: tuple[int, ...]) -> Variable:
+        """The argument for an unspecified function, differentiated in these of its arguments."""
+        raise no_code(function, "it has no definition; give one, as in f(x) = …")
+
+    def first_index(self, family: ex.Symbol | None) -> int:
+        """The index of the first row of a family's array."""
+        return 1
+
+    def forget_names(self) -> None:
+        self._named.clear()
+
+    @contextmanager
+    def binding(self, values: Mapping[ex.Expr, Term]) -> Iterator[None]:
+        outer, self._bound = self._bound, {**self._bound, **values}
+        try:
+            yield
+        finally:
+            self._bound = outer
+
+    def size(self, expr: ex.Expr) -> Term:
+        return self.integer(self.at(expr))
+
+    def integer(self, *parts: Term) -> Term:
+        value = simplified(*parts)
+        return value if is_integer(value) else make("int", value)
+
+    def indices(self, expr: ex.Expr) -> Positions:
+        return tuple(fresh(self.size(size)) for size in expr.axes)
+
+    def array(self, expr: ex.Expr) -> Term:
+        indices = self.indices(expr)
+        return array(indices, self.at(expr, indices))
+
+    def read(self, variable: Variable, positions: Positions) -> Term:
+        """A coordinate, noting how far the read reaches so that it can be checked."""
+        kept = []
+        for position, size in zip(positions, variable.shape, strict=True):
+            inside = position.op == "index" and position.size is size
+            if self._masked and not inside:
+                position = make("min", make("max", position, ZERO), simplified(size, neg(ONE)))
+            elif not inside:
+                self.reaches[variable, *(extremes(position) or (position, position)), size] = None
+            kept.append(position)
+        return read(variable, *kept)
+
+    def at(self, expr: ex.Expr, at: Positions = ()) -> Term:
+        """The coordinate of `expr` at these positions. A scalar is the same at all of them."""
+        at = at if expr.shape else ()
+        match expr:
+            case ex.Number(value) | ex.Filled(ex.Number(value)):
+                return number(value)
+            case ex.Constant(name):
+                return terms.PI if name == "pi" else INFINITY
+            case ex.Symbol():
+                return self._symbol(expr, at)
+            case ex.Member():
+                return self._member(expr, at)
+            case ex.Entry():
+                return self._entry(expr, at)
+            case ex.Add(parts):
+                return add(*(self.at(part, at) for part in parts))
+            case ex.Neg(operand):
+                return neg(self.at(operand, at))
+            case ex.Mul(parts):
+                return self._product(parts)(at)
+            case ex.Hadamard(parts):
+                return mul(*(self.at(part, at) for part in parts))
+            case ex.Div(top, bottom):
+                return div(self.at(top, at), self.at(bottom, at))
+            case ex.Power(ex.Norm(operand, order), exponent) if order == exponent != ex.INFINITY:
+                return self._sum_of_powers(operand, self.at(order))
+            case ex.Power(base, exponent):
+                return power(self.at(base, at), self._exponent(exponent, at))
+            case ex.MatrixPower():
+                return self._matrix_power(expr, at)
+            case ex.Transpose(operand):
+                return self.at(operand, at[::-1])
+            case ex.Apply("max" | "min" as function, arguments):
+                values = [self.at(argument, at) for argument in arguments]
+                return reduce(lambda left, right: make(function, left, right), values)
+            case ex.Apply(function, arguments):
+                return make(function, *(self.at(argument, at) for argument in arguments))
+            case ex.Norm():
+                return self._norm(expr)
+            case ex.ArrayFunction():
+                return self._array_function(expr, at)
+            case ex.Identity():
+                return make("delta", *at)
+            case ex.Table(entries, _):
+                shape = [self.size(size) for size in expr.axes]
+                return entry(call("table", map(self.array, entries), shape), *at)
+            case ex.Named():
+                return self._name(expr.label, self.at(expr.value, at))
+            case ex.Cases(branches):
+                return self._cases(branches, at)
+            case ex.Reduce():
+                return self._reduce(expr, at)
+            case ex.Array(variable, _, body):
+                with self.binding({variable: add(at[0], ONE)}):
+                    return self.at(body, at[1:])
+            case ex.Call() | ex.Derivative():
+                return self._unspecified(expr, at)
+            case ex.Integral():
+                return self._integral(expr, at)
+        raise no_code(expr, "it is not in closed form")
+
+    def condition(self, relation: ex.Relation, at: Positions) -> Term:
+        if relation.sign not in _SIGNS:
+            raise no_code(relation, "a condition must compare numbers")
+        return make(_SIGNS[relation.sign], self.at(relation.left, at), self.at(relation.right, at))
+
+    def _exponent(self, expr: ex.Expr, at: Positions = ()) -> Term:
+        value = self.at(expr, at)
+        polynomial = expand(value)
+        return number(polynomial[frozenset()]) if set(polynomial) == {frozenset()} else value
+
+    def _symbol(self, symbol: ex.Symbol, at: Positions) -> Term:
+        if symbol in self._bound:
+            return self._bound[symbol]
+        if symbol not in self.variables:
+            raise no_code(symbol, "nothing gives it a value")
+        return self.read(self.variables[symbol], at)
+
+    def _member(self, member: ex.Member, at: Positions) -> Term:
+        if member in self.variables:
+            return self.read(self.variables[member], at)
+        return self.member(member, at)
+
+    def defined_member(self, member: ex.Member, at: Positions) -> Term:
+        """A member written out from its family's definitions, which must not be recursive."""
+        family = member.family
+        definitions = self.scope.definitions_of(family)
+        fitting = [d for d in definitions if d.at(member.indices) is not None]
+        sure = fitting and (len(definitions) == 1 or not fitting[0].parameters)
+        if family in self._open or not sure:
+            raise no_code(member, "its recurrence has no closed form; write it as a rule file")
+        values = match_indices(fitting[0].target.indices, member.indices) or {}
+        self._open.add(family)
+        with self.binding({symbol: self.at(value) for symbol, value in values.items()}):
+            value = self.at(fitting[0].value, at)
+        self._open.remove(family)
+        return self._name(member, value)
+
+    def _name(self, label: ex.Expr, value: Term) -> Term:
+        symbol = label.family if isinstance(label, ex.Member) else label
+        if not isinstance(symbol, ex.Symbol) or is_integer(value) or value.op in ("read", "number"):
+            return value
+        key = closed(value)
+        if key not in self._named:
+            self._named[key] = variable_for(symbol.name.identifier, key)
+            self.program.append(Assignment(self._named[key], key))
+        return read(self._named[key], *value.free)
+
+    def _entry(self, expr: ex.Entry, at: Positions) -> Term:
+        kept, positions = iter(at), []
+        for index in expr.indices:
+            if isinstance(index, ex.Whole):
+                positions.append(next(kept))
+            elif ex.is_set(index):
+                positions.append(self._elements(index).at(next(kept)))
+            else:
+                positions.append(self.integer(self.at(index), neg(ONE)))
+        return self.at(expr.array, tuple(positions))
+
+    def _elements(self, chosen: ex.Expr) -> Term:
+        """An index set, as the array of its positions."""
+        if chosen in self._bound:
+            return self._bound[chosen]
+        variable = self.variables[chosen.family if isinstance(chosen, ex.Member) else chosen]
+        index = fresh(variable.shape[-1])
+        if isinstance(chosen, ex.Member):
+            return array([index], self.member(chosen, (index,)))
+        return array([index], read(variable, index))
+
+    def _product(self, parts: tuple[ex.Expr, ...]) -> Coordinates:
+        *before, last = parts
+        if not before:
+            return lambda at: self.at(last, at)
+        left, first = ex.Mul(tuple(before)), self._product(tuple(before))
+        if not left.shape or not last.shape:
+            return lambda at: mul(first(at if left.shape else ()), self.at(last, at))
+        if len(left.shape) == 1:
+            return lambda at: mul(first(at[:1]), self.at(last, at[1:]))
+
+        def contracted(at: Positions) -> Term:
+            inner, rows = fresh(self.size(left.axes[-1])), len(left.axes) - 1
+            return total(inner, mul(first((*at[:rows], inner)), self.at(last, (inner, *at[rows:]))))
+
+        return contracted
+
+    def _matrix_power(self, expr: ex.MatrixPower, at: Positions) -> Term:
+        exponent = self._exponent(expr.exponent)
+        value = value_of(exponent)
+        if value == 0:
+            return make("delta", *at)
+        if value is not None and value.denominator == 1 and value != -1:
+            if abs(value) <= _LONGEST_PRODUCT:
+                factor = ex.MatrixPower(expr.base, ex.Neg(ex.ONE)) if value < 0 else expr.base
+                return self._product((factor,) * abs(int(value)))(at)
+        matrix = self.array(expr.base)
+        if value == -1:
+            return entry(call("inverse", [matrix], matrix.shape), *at)
+        function = "matrix_power" if is_integer(exponent) else "definite_power"
+        return entry(call(function, [matrix, array([], exponent)], matrix.shape), *at)
+
+    def _fold_all(self, fold: str, operand: ex.Expr, change: Callable[[Term], Term]) -> Term:
+        indices = self.indices(operand)
+        value = change(self.at(operand, indices))
+        for index in reversed(indices):
+            value = bind(fold, [index], value)
+        return value
+
+    def _sum_of_powers(self, operand: ex.Expr, order: Term) -> Term:
+        return self._fold_all(
+            "sum", operand, lambda x: power(x if order is TWO else make("abs", x), order)
+        )
+
+    def _norm(self, expr: ex.Norm) -> Term:
+        order = self._exponent(expr.order)
+        if not expr.operand.shape:
+            return make("abs", self.at(expr.operand))
+        if order is TWO:
+            return self._fold_all("norm", expr.operand, lambda x: x)
+        if order is INFINITY:
+            return self._fold_all("largest", expr.operand, lambda x: make("abs", x))
+        if order is ZERO:
+            return self._fold_all("sum", expr.operand, lambda x: make("step", make("abs", x)))
+        return power(self._sum_of_powers(expr.operand, order), div(ONE, order))
+
+    def _array_function(self, expr: ex.ArrayFunction, at: Positions) -> Term:
+        operand = expr.operand
+        match expr.function:
+            case "count":
+                return self._elements(operand).shape[0]
+            case "diag":
+                return mul(make("delta", *at), self.at(operand, at[:1]))
+            case "diagonal":
+                return self.at(operand, at * 2)
+            case "trace":
+                index = fresh(self.size(operand.axes[0]))
+                return total(index, self.at(operand, (index, index)))
+        shape = [self.size(size) for size in expr.axes]
+        return entry(call(expr.function, [self.array(operand)], shape), *at)
+
+    def _cases(self, branches: tuple[ex.Branch, ...], at: Positions) -> Term:
+        if not branches:
+            return make("constant", data="nan")
+        tests = [self._holds(test) for test in branches[0].conditions]
+        self._masked += 1
+        value = self.at(branches[0].value, at)
+        if tests:
+            every = reduce(lambda left, right: make("and", left, right), tests)
+            value = where(every, value, self._cases(branches[1:], at))
+        self._masked -= 1
+        return value
+
+    def _holds(self, relation: ex.Relation) -> Term:
+        """Whether a relation holds: in every coordinate, or for ≠ in some."""
+        indices = self.indices(ex.Add((relation.left, relation.right)))
+        test = self.condition(relation, indices)
+        if not indices:
+            return test
+        value = where(test, ONE, ZERO)
+        for index in reversed(indices):
+            value = bind("largest" if relation.sign == "≠" else "smallest", [index], value)
+        return make(">", value, ZERO)
+
+    def _reduce(self, expr: ex.Reduce, at: Positions) -> Term:
+        fold, neutral = _FOLDS[expr.operation]
+        index, value, tests = self._range(expr.over)
+        self._masked += bool(tests)
+        with self.binding({expr.variable: value}):
+            body = self.at(expr.body, at)
+        self._masked -= bool(tests)
+        for test in tests:
+            body = where(test, body, neutral)
+        if index in body.free:
+            return bind(fold, [index], body)
+        count = index.size if nonnegative(index.size) else make("max", index.size, ZERO)
+        return {"sum": mul(count, body), "prod": power(body, count)}.get(fold, body)
+
+    def _range(self, over: ex.Expr) -> tuple[Term, Term, list[Term]]:
+        """An index, the value it stands for, and the tests that cut a fixed range down to size."""
+        if isinstance(over, ex.Subsets):
+            size, count = self.size(over.size), self.size(over.count)
+            shape = (make("int", add(make("binomial", size, count), terms.HALF)), count)
+            subsets = call("subsets", [array([], size), array([], count)], shape)
+            row, column = map(fresh, shape)
+            return row, array([column], entry(subsets, row, column)), []
+        if not isinstance(over, ex.Span):
+            elements = self._elements(over)
+            index = fresh(elements.shape[0])
+            return index, add(elements.at(index), ONE), []
+        first, last = self.size(over.first), self.size(over.last)
+        if INFINITY in terms.walk(add(first, last)):
+            raise no_code(over, "the range is infinite")
+        size, tests = simplified(last, neg(first), ONE), []
+        if size.free:
+            lows, highs = extremes(first), extremes(last)
+            if lows is None or highs is None:
+                raise no_code(over, "its limits are not linear in the other indices")
+            tests = [(sign, end) for sign, end in ((">=", first), ("<=", last)) if end.free]
+            first, size = lows[0], simplified(highs[1], neg(lows[0]), ONE)
+        index = fresh(size)
+        value = simplified(index, first)
+        return index, value, [make(sign, value, end) for sign, end in tests]
+
+    def _unspecified(self, expr: ex.Call | ex.Derivative, at: Positions) -> Term:
+        inner, points, places = expr.body if isinstance(expr, ex.Derivative) else expr, {}, []
+        if not isinstance(inner, ex.Call):
+            raise no_code(expr, "it is not in closed form")
+        if isinstance(expr, ex.Derivative):
+            places = [n for n, part in enumerate(inner.arguments) if part == expr.variable]
+            if len(places) != 1:
+                raise no_code(expr, "it is not in closed form")
+            points, places = {places[0]: expr.at}, places * expr.order
+        head = inner.function
+        function, indices = (
+            (head.family, head.indices) if isinstance(head, ex.Member) else (head, ())
+        )
+        arguments = [*indices, *(points.get(n, part) for n, part in enumerate(inner.arguments))]
+        shape = [self.size(size) for size in expr.axes]
+        given = self.function(function, tuple(places))
+        return entry(call(given, map(self.array, arguments), shape), *at)
+
+    def _integral(self, expr: ex.Integral, at: Positions) -> Term:
+        region, point = expr.region, fresh(INFINITY)
+        if isinstance(region, ex.Box) and not expr.variable.shape:
+            with self.binding({expr.variable: point}):
+                scale, integrand = separate(self.at(expr.body, at), point)
+            ends = self.at(region.lower), self.at(region.upper)
+            if value := gaussian_integral(integrand, point, *ends):
+                return mul(scale, value)
+        raise no_code(expr, "it is not in closed form")

@@ -1,0 +1,169 @@
+"""A straight line of assignments, and the passes that do not care what is assigned."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
+
+from gdew.numeric.algebra import bounds, is_integer, positive
+from gdew.numeric.terms import (
+    COMPARISONS,
+    Term,
+    Variable,
+    array,
+    closed,
+    map_parts,
+    read,
+    replace_reads,
+    rewrite,
+    value_of,
+)
+
+_ROLES = {
+    "exp": "weights",
+    "largest": "peak",
+    "smallest": "least",
+    "sum": "total",
+    "prod": "product",
+    "norm": "norm",
+    "sqrt": "root",
+    "div": "ratio",
+    "expit": "sigmoid",
+    "pow": "power",
+    "abs": "size",
+    "max": "larger",
+    "min": "smaller",
+    "one_minus_power": "correction",
+    "log": "logarithm",
+    "log_weight": "logarithm",
+    "read": "chosen",
+}
+_RESULTS = {"solve": "solution", "least_squares": "solution", "inverse": "inverse", "det": "det"}
+
+
+class Assignment(NamedTuple):
+    target: Variable
+    value: Term
+    """An array."""
+    extra: Variable | None = None
+    """Takes the second result of a call that has two."""
+
+
+Program = list[Assignment]
+
+
+def variable_for(name: str, value: Term) -> Variable:
+    """A variable to hold the array `value`."""
+    lower, upper = bounds(value.body)
+    return Variable(name, value.shape, lower=lower, upper=upper, positive=positive(value.body))
+
+
+def role_of(term: Term) -> str:
+    """A name for a part that the mathematics left nameless."""
+    if term.op == "entry":
+        return _RESULTS.get(term.body.data[0], "z")
+    if term.op in COMPARISONS:
+        return "holds"
+    if term.op == "sum" and term.free:
+        return "z"
+    return _ROLES.get(term.op, "z" if term.free else "c")
+
+
+def transformed(program: Program, change: Callable[[Term], Term]) -> Program:
+    return [each._replace(value=change(each.value)) for each in program]
+
+
+def needed(program: Program, outputs: Iterable[Variable]) -> Program:
+    """The assignments that `outputs` depend on."""
+    live, kept = set(outputs), []
+    for each in reversed(program):
+        if each.target in live or each.extra in live:
+            live |= each.value.variables
+            kept.append(each)
+    return kept[::-1]
+
+
+def inlined(
+    program: Program, outputs: Collection[Variable], wanted: Callable[[Term], bool]
+) -> Program:
+    """Write out the intermediate results whose coordinates are `wanted`."""
+    arrays: dict[Variable, Term] = {}
+    result = []
+    for each in program:
+        value = replace_reads(each.value, arrays)
+        if each.target not in outputs and not each.extra and wanted(value.body):
+            arrays[each.target] = value
+        result.append(each._replace(value=value))
+    return result
+
+
+def reused(program: Program) -> Program:
+    """Read what has been assigned, wherever it appears again."""
+    known: dict[Term, tuple[Variable, list[int]]] = {}
+
+    def recalled(term: Term) -> Term:
+        if closed(term) not in known:
+            return term
+        variable, order = known[closed(term)]
+        return read(variable, *(term.free[place] for place in order))
+
+    result = []
+    for each in program:
+        value = map_parts(each.value, lambda body: rewrite(body, recalled))
+        body = value.body
+        if set(body.free) == set(value.bound) and not is_cheap(body):
+            known[closed(body)] = each.target, [body.free.index(i) for i in value.bound]
+        result.append(each._replace(value=value))
+    return result
+
+
+def is_cheap(term: Term) -> bool:
+    """Whether writing `term` twice costs nothing."""
+    if term.op == "read":
+        return not any(position.op == "read" and position.free for position in term.args)
+    if term.op == "neg":
+        return is_cheap(term.body)
+    if term.op in ("constant", "delta", "array", "call") or is_integer(term):
+        return True
+    simple = all(part.op == "read" or value_of(part) is not None for part in term.args)
+    return simple and not term.free and term.op in ("number", "add", "mul", "div", "pow")
+
+
+def shared(program: Program, apart: Callable[[Term, Term], bool] = lambda *_: False) -> Program:
+    """Give an assignment of its own to each part that is used twice, or `apart` from its parent."""
+    uses: Counter[Term] = Counter()
+    result: Program = []
+    known: dict[Term, tuple[Variable, list[int]]] = {}
+
+    def count(term: Term) -> None:
+        uses[key := closed(term)] += 1
+        if uses[key] == 1 or is_cheap(term):
+            for part in term.args:
+                count(part)
+
+    def within(term: Term) -> Term:
+        return map_parts(term, lambda part: visit(part, term))
+
+    def visit(term: Term, parent: Term) -> Term:
+        key = closed(term)
+        if key not in known:
+            inner = within(term)
+            if not apart(term, parent) and (uses[key] < 2 or is_cheap(term)):
+                return inner
+            value = array(term.free, inner)
+            result.append(Assignment(variable_for(role_of(term), value), value))
+            known[key] = result[-1].target, list(range(len(term.free)))
+        variable, order = known[key]
+        return read(variable, *(term.free[place] for place in order))
+
+    for each in program:
+        count(each.value.body)
+    for each in program:
+        body, axes = each.value.body, each.value.bound
+        if closed(body) in known or set(body.free) != set(axes):
+            value = within(each.value)
+        else:
+            value = array(axes, within(body))
+            if not is_cheap(body):
+                known[closed(body)] = each.target, [body.free.index(i) for i in axes]
+        result.append(each._replace(value=value))
+    return result

@@ -1,0 +1,194 @@
+"""The checks of a generated function: declared domains, stated facts, and indices in range."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from gdew.errors import GdewError
+from gdew.notation import expression as ex
+from gdew.notation.scope import Domain
+from gdew.notation.text import to_text
+from gdew.notation.traversal import free_symbols, walk
+from gdew.numeric.algebra import nonnegative, simplified
+from gdew.numeric.arguments import Arguments, symbol_of
+from gdew.numeric.code import Code
+from gdew.numeric.contraction import ordered
+from gdew.numeric.lowering import Lowering
+from gdew.numeric.source import INDENT, WIDTH, Names, bracketed, quoted
+from gdew.numeric.terms import (
+    ONE,
+    ZERO,
+    Term,
+    Variable,
+    add,
+    array,
+    call,
+    closed,
+    entry,
+    fresh,
+    is_entry,
+    make,
+    neg,
+    number,
+    read,
+    replace_reads,
+    sub,
+    whole,
+)
+from gdew.numeric.vectorised import NumpyWriter
+
+_DEFINITE = {"≻": "definite", "⪰": "semidefinite", "≺": "definite", "⪯": "semidefinite"}
+
+
+class Requirement(NamedTuple):
+    holds: Term
+    """True at all of its indices."""
+    statement: str
+    shown: Variable | None = None
+    """A scalar whose value the message gives."""
+
+
+def _test(function: str, *arrays: Term) -> Term:
+    return entry(call(function, arrays))
+
+
+def domain_of(
+    lowering: Lowering, name: str, variable: Variable, domain: Domain
+) -> Iterator[Requirement]:
+    """What a declaration asks of the argument `name`."""
+    value = read(variable, *map(fresh, variable.shape))
+    if domain.simplex:
+        yield Requirement(_test("on_simplex", whole(variable)), f"probabilities in {name}")
+    elif domain.values:
+        listed = ", ".join(map(str, domain.values))
+        options = [array([], number(each)) for each in domain.values]
+        yield Requirement(_test("among", whole(variable), *options), f"{name} in {{{listed}}}")
+    else:
+        tests, words = [], [name]
+        for bound, sign in ((domain.lower, ">"), (domain.upper, "<")):
+            if bound and all(each in lowering.variables for each in free_symbols(bound.value)):
+                limit, written = lowering.at(bound.value), to_text(bound.value)
+                tests.append(make(sign + "=" * bound.closed, value, limit))
+                mark = {">": "≥", "<": "≤"}[sign] if bound.closed else sign
+                words.append(f"{'and ' * (len(words) > 1)}{mark} {written}")
+        if tests:
+            holds = make("and", *tests) if len(tests) > 1 else tests[0]
+            yield Requirement(holds, " ".join(words), None if variable.shape else variable)
+        if domain.integer and variable.kind == "data":
+            yield Requirement(make("==", make("floor", value), value), f"whole numbers in {name}")
+    if domain.definite or domain.symmetric:
+        kind = {"strict": "definite", "semi": "semidefinite", "": "symmetric"}[domain.definite]
+        words = [name, "to be", "symmetric and positive" * bool(domain.definite), kind]
+        yield Requirement(_test(kind, whole(variable)), " ".join(filter(None, words)))
+
+
+def domains(lowering: Lowering, arguments: Arguments) -> Iterator[Requirement]:
+    for subject, variable in arguments.given.items():
+        name = arguments.names[variable]
+        if variable.kind == "integer" and variable.shape:
+            yield Requirement(_test("distinct", whole(variable)), f"no repeats in {name}")
+        elif isinstance(subject, ex.Symbol | ex.Member):
+            yield from domain_of(
+                lowering, name, variable, lowering.scope.domain(symbol_of(subject))
+            )
+
+
+def facts(lowering: Lowering, stated: Iterable[ex.Relation]) -> Iterator[Requirement]:
+    """Those of the facts that speak of the arguments alone. A free index means "for all"."""
+    for fact in stated:
+        kept, lowering.program = lowering.program, []
+        reaches = dict(lowering.reaches)
+        with suppress(GdewError), lowering.binding(_quantified(lowering, fact)):
+            holds = _fact(lowering, fact)
+            for each in reversed(lowering.program):
+                holds = replace_reads(holds, {each.target: each.value})
+            if holds.variables:
+                yield Requirement(ordered(holds), to_text(fact))
+        lowering.program, lowering.reaches = kept, reaches
+        lowering.forget_names()
+
+
+def _quantified(lowering: Lowering, fact: ex.Relation) -> dict[ex.Expr, Term]:
+    values: dict[ex.Expr, Term] = {}
+    unknown = [s for s in free_symbols(fact) if s not in lowering.variables]
+    for node in walk(fact):
+        if isinstance(node, ex.Member) and node.family in lowering.variables:
+            sizes = list(lowering.variables[node.family].shape)
+        elif isinstance(node, ex.Entry) and all(
+            s in lowering.variables for z in node.array.axes for s in free_symbols(z)
+        ):
+            sizes = [lowering.size(size) for size in node.array.axes]
+        else:
+            continue
+        for place, (index, size) in enumerate(zip(node.indices, sizes, strict=False)):
+            if index in unknown and index not in values:
+                family = node.family if isinstance(node, ex.Member) and not place else None
+                values[index] = add(fresh(size), number(lowering.first_index(family)))
+    return values
+
+
+def _fact(lowering: Lowering, fact: ex.Relation) -> Term:
+    indices = lowering.indices(ex.Add((fact.left, fact.right)))
+    left, right = (lowering.at(side, indices) for side in (fact.left, fact.right))
+    if fact.sign in _DEFINITE:
+        sides = [
+            value if side.shape or value is ZERO else make("mul", value, make("delta", *indices))
+            for side, value in ((fact.left, left), (fact.right, right))
+        ]
+        gap = sub(*sides[:: 1 if fact.sign in "≻⪰" else -1])
+        return _test(_DEFINITE[fact.sign], array(indices, gap))
+    sign = lowering.condition(fact, indices).op
+    if sign in (">", ">="):
+        left, right, sign = right, left, sign.replace(">", "<")
+    if ZERO in (left, right):
+        # A determinant leaves the range of floats long before its sign is in doubt.
+        left, right = (
+            _test("det_sign", *side.body.args) if is_entry(side, "det") else side
+            for side in (left, right)
+        )
+    exact = all(is_entry(side, "rank") or side.op in ("read", "number") for side in (left, right))
+    if sign == "!=" and indices:
+        return _test("some", array(indices, make(sign, left, right)))
+    if sign == "==" and not is_entry(left, "rank"):
+        return make("close", left, right)
+    return make("at_most" if sign == "<=" and not exact else sign, left, right)
+
+
+def reaches(lowering: Lowering, arguments: Arguments) -> Iterator[Requirement]:
+    """Reads that could fall outside their array, which NumPy would wrap round or cut short."""
+    for variable, lowest, highest, size in lowering.reaches:
+        if variable not in arguments.given.values():
+            continue
+        statement = f"every index of {arguments.names[variable]} to be in range"
+        if not nonnegative(lowest) or any(
+            v.kind == "integer" and v.shape for v in lowest.variables
+        ):
+            yield Requirement(make(">=", lowest, ZERO), statement)
+        if not nonnegative(simplified(size, neg(highest), neg(ONE))):
+            yield Requirement(make("<=", simplified(highest, ONE), size), statement)
+
+
+def checks(requirements: Iterable[Requirement], names: Names, depth: int = 1) -> list[str]:
+    writer = NumpyWriter(names, depth)
+    unique = {closed(each.holds): each for each in requirements}
+    for holds, statement, shown in unique.values():
+        writer.margin = 8
+        test = _chained(writer, holds) or writer.exact(holds, holds.free)
+        message = f'"{quoted(statement)}"'
+        if shown:
+            escaped = message[:-1].replace("{", "{{").replace("}", "}}")
+            message = f'f{escaped}, not {{{names[shown]}}}"'
+        room = WIDTH - len(INDENT) * (depth + 1) - 1
+        if len(message) > room and not shown:
+            message = f'{message[: room - 2].rstrip(chr(92))}…"'
+        writer.lines += bracketed("_require(", [test.text, message], depth=depth)
+    return writer.lines
+
+
+def _chained(writer: NumpyWriter, holds: Term) -> Code | None:
+    """Two bounds on a scalar, as 0 <= beta < 1."""
+    if holds.op != "and" or holds.free:
+        return None
+    lower, upper = holds.args
+    limit = writer.exact(lower.args[1], ()).text
+    return Code(f"{limit} {lower.op.replace('>', '<')} {writer.exact(upper, ()).text}")

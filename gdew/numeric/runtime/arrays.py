@@ -1,0 +1,198 @@
+"""Helpers of the NumPy back end."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import linalg, special
+
+from gdew.numeric.runtime.checks import Array, _rank
+
+
+@np.errstate(divide="ignore")
+def _log(weights: Any) -> Any:
+    """The logarithm, with −∞ for a weight of 0."""
+    return np.log(weights)
+
+
+def _one_minus_power(base: Any, exponent: Any) -> Any:
+    """1 − base^exponent, accurate when the power is near 1."""
+    if isinstance(base, np.ndarray) or base == 0:
+        return 1 - base**exponent
+    gap = -np.expm1(exponent * math.log(base))
+    return gap if np.ndim(gap) else float(gap)
+
+
+def _norm(x: Array) -> Any:
+    """The length along the last axis, even where its square is out of range."""
+    squares = np.einsum("...i,...i", x, x)
+    low, high = (squares.min(), squares.max()) if squares.ndim else (squares, squares)
+    return np.sqrt(squares) if 1e-30 < low <= high < 1e38 else np.hypot.reduce(x, -1)
+
+
+def _log_integral(a: Any, b: Any) -> Any:
+    """log ∫₀¹ exp(a s − b s²) ds, for b ≥ 0."""
+    dtype = np.result_type(a, b, 1.0)
+    a, b = np.broadcast_arrays(np.float64(a), np.float64(b))
+    if np.any(b < 0):
+        raise ValueError("expected an integrand whose logarithm is concave")
+    # Reflect s, so that the integrand is largest in the left half.
+    level, a = np.maximum(a - b, 0), np.minimum(a, 2 * b - a)
+    root = np.sqrt(np.maximum(b, 1e-200))
+    left = -a / (2 * root)
+    right = left + root
+    peak = np.minimum(left, 0)
+    inside = special.erf(right) - special.erf(peak)
+    outside = special.erfcx(left - peak) - np.exp(a - b) * special.erfcx(right)
+    area = np.asarray(np.where(left < 0, inside, outside) * (np.pi**0.5 / 2) / root)
+    flat = (left >= 0) & (b - a < 0.5)  # Here the two terms cancel, so use quadrature.
+    if flat.any():
+        exponents = np.outer(a[flat], _NODES) - np.outer(b[flat], _NODES**2)
+        area[flat] = np.exp(exponents) @ _WEIGHTS
+    return (level + peak**2 + np.log(area)).astype(dtype)
+
+
+_LEGENDRE = np.polynomial.legendre.leggauss(10)
+_NODES = (_LEGENDRE[0] + 1) / 2
+_WEIGHTS = _LEGENDRE[1] / 2
+
+
+def _centred_sum(rows: Array, sign: int) -> Any:
+    """sign times the sum of the rows, less a constant that would drown the rest."""
+    total = sign * rows.sum(axis=0)
+    if abs(total.max()) > 1e3 * np.ptp(total):
+        total = sign * (rows - rows[:, total.argmax(), None]).sum(axis=0)
+    return total - total.max()
+
+
+def _recentred(old: Array, change: Array) -> Any:
+    """old + change less its maximum, without losing old beside a huge change."""
+    total = old + change
+    peak = total.max()
+    if abs(peak) > 16:
+        total = old + (change - peak)
+        peak = total.max()
+    total -= peak
+    return total
+
+
+def _solve(A: Array, b: Array) -> Any:
+    """A⁻¹b for stacks of matrices and vectors."""
+    return np.linalg.solve(A, b[..., None])[..., 0]
+
+
+def _least_squares(X: Array, y: Array, ridge: float = 0.0) -> Any:
+    """(XᵀX + ridge I)⁻¹Xᵀy, by QR unless the normal equations are well conditioned."""
+    d = X.shape[1]
+    eye = np.eye(d, dtype=X.dtype)
+    with np.errstate(over="ignore"):
+        gram = X.T @ X + float(ridge) * eye
+    if np.isfinite(gram).all() and np.linalg.eigvalsh(gram)[0] > 1e-2 * gram.max():
+        return np.linalg.solve(gram, X.T @ y)
+    both = np.column_stack([X, y])
+    penalty = math.sqrt(ridge) * np.eye(d, both.shape[1], dtype=X.dtype)
+    R = np.linalg.qr(np.vstack([both, penalty]), mode="r")[:d]
+    if _rank(R[:, :d]) < d:
+        raise ValueError("expected a matrix whose columns are independent")
+    return np.linalg.solve(R[:, :d], R[:, d:]).reshape(d, *y.shape[1:])
+
+
+def _log_det(A: Array) -> Any:
+    sign, size = np.linalg.slogdet(A)
+    return size + np.log(sign)
+
+
+def _definite_power(A: Array, exponent: float) -> Any:
+    values, vectors = np.linalg.eigh(A)
+    rounded = values > -1e-6 * values[..., -1:]
+    powers = np.where(rounded, np.maximum(values, 0), values) ** float(exponent)
+    return (vectors * powers[..., None, :]) @ vectors.mT
+
+
+def _absorb(R: Array, row: Array) -> tuple[Array, Array]:
+    """The triangular S with SᵀS = RᵀR + row rowᵀ, by rotations, and S⁻ᵀ row."""
+    if R.ndim > 2:
+        pairs = map(_absorb, R, np.broadcast_to(row, R.shape[:-1]))
+        S, whitened = zip(*pairs, strict=True)
+        return np.array(S), np.array(whitened)
+    d = len(row)
+    eye = np.eye(d, dtype=R.dtype)
+    Q, taller = linalg.qr_insert(eye, R, row.astype(R.dtype), d, check_finite=False)
+    return taller[:d], Q[d, :d]
+
+
+def _back_substitute(R: Array, y: Array) -> Any:
+    """R⁻¹y for an upper triangular R."""
+    if R.ndim > 2:
+        return np.array([*map(_back_substitute, R, np.broadcast_to(y, R.shape[:-1]))])
+    solver = linalg.blas.strsv if R.dtype == np.float32 else linalg.blas.dtrsv
+    return solver(R.T, y, lower=1, trans=1)
+
+
+def _forward_substitute(R: Array, b: Array) -> Any:
+    """R⁻ᵀb for an upper triangular R."""
+    return _back_substitute(R.mT[..., ::-1, ::-1], b[..., ::-1])[..., ::-1]
+
+
+def _root_power(R: Array, y: Array, exponent: float) -> Any:
+    """(RᵀR)^exponent Rᵀy, from the singular values of R."""
+    U, values, Vt = np.linalg.svd(R)
+    rotated = values[..., None, :] ** (2 * exponent + 1) * (y[..., None, :] @ U)
+    return (rotated @ Vt)[..., 0, :]
+
+
+def _append(rows: Array, row: Any) -> Array:
+    return np.concatenate([rows, np.array([row], rows.dtype)])
+
+
+def _table(shape: tuple[int, ...], *entries: Any) -> Array:
+    """An array from its entries, row by row."""
+    stacked = np.stack(np.broadcast_arrays(*entries), axis=-1).astype(float)
+    return stacked.reshape(*stacked.shape[:-1], *shape)
+
+
+def _subsets(size: int, count: int) -> Array:
+    return np.array(list(itertools.combinations(range(size), count)), dtype=int)
+
+
+def _blocks(stream: Array) -> Iterator[slice]:
+    """Runs of rounds whose temporaries fit in the cache."""
+    step = max(1, 8192 // max(1, stream[:1].size))
+    for first in range(0, len(stream), step):
+        yield slice(first, min(first + step, len(stream)))
+
+
+def _running(last: Any, terms: Array, decay: Any = None, out: Any = None) -> Any:
+    """The rows rₜ = decay rₜ₋₁ + termsₜ that follow `last`."""
+    out = np.empty_like(terms) if out is None else out
+    if decay is None and len(terms) > 32:
+        out[0], out[1:] = last + terms[0], terms[1:]
+        return np.cumsum(out, axis=0, out=out)
+    for t, term in enumerate(terms):
+        last = np.add(last if decay is None else decay * last, term, out[t, ...])
+    return out
+
+
+def _running_max(last: Any, terms: Array) -> Any:
+    peaks = np.maximum(last, terms)
+    return np.maximum.accumulate(peaks, out=peaks) if len(terms) > 1 else peaks
+
+
+def _running_centred(last: Array, terms: Array) -> Any:
+    """Running sums after `last`, each less its maximum."""
+    terms = np.asfortranarray(terms) if len(terms) > 32 else terms
+    sums = _running(last, terms)
+    peaks = sums.max(axis=1, keepdims=True)
+    if np.abs(peaks).max() > 16:  # Sum again with the drift taken out.
+        peaks[1:] -= peaks[:-1]
+        sums = _running(last, terms - peaks)
+        peaks = sums.max(axis=1, keepdims=True)
+    sums -= peaks
+    return sums
+
+
+def _before(last: Any, rows: Array) -> Array:
+    """For each row, the one before it."""
+    return np.concatenate([[last], rows[:-1]])

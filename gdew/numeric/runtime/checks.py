@@ -1,0 +1,95 @@
+"""Helpers for the arguments, in both back ends."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+
+
+def _floats(*values: ArrayLike) -> list[Array]:
+    """The values as arrays of one dtype, which is float32 only if they are."""
+    arrays = [np.asarray(value) for value in values]
+    given = [array.dtype for array in arrays if array.dtype.kind == "f"]
+    dtype = np.result_type(np.float32, *given or [float])
+    return [array.astype(dtype, casting="same_kind", copy=False) for array in arrays]
+
+
+def _shape(name: str, array: Array, *sizes: int | str) -> tuple[int, ...]:
+    """The array's shape, which must fit `sizes`; a letter fits any size."""
+    letters = dict(zip(sizes, array.shape, strict=False))
+    fitting = [letters.get(size) if isinstance(size, str) else size for size in sizes]
+    if array.shape != tuple(fitting):
+        wanted = str(sizes).replace("'", "")
+        raise ValueError(f"{name} has shape {array.shape}; expected {wanted}")
+    return array.shape
+
+
+def _whole(name: str, value: Any) -> Any:
+    """A whole number as an int, or an array of them as one of ints."""
+    array = np.asarray(value)
+    if array.dtype == bool or np.any(array % 1):
+        raise ValueError(f"{name} must hold whole numbers, not {value!r}")
+    return array.astype(int) if array.ndim else int(array)
+
+
+def _require(holds: Any, statement: str) -> None:
+    if holds is not True and not np.all(holds):
+        raise ValueError(f"expected {statement}")
+
+
+def _close(left: Any, right: Any) -> Any:
+    """Equality, for numbers that may have been written to three decimals."""
+    return np.isclose(left, right, rtol=2e-3, atol=2e-3)
+
+
+def _at_most(left: Any, right: Any) -> Any:
+    """left ≤ right, up to rounding in single precision."""
+    return left <= right + 1e-6 * np.abs(right)
+
+
+def _among(array: Any, *values: float) -> Any:
+    return np.logical_or.reduce([array == value for value in values])
+
+
+def _distinct(positions: Array) -> bool:
+    return bool(np.diff(np.sort(positions)).all())
+
+
+def _on_simplex(p: Array) -> bool:
+    """Whether p holds probability vectors, perhaps written to three decimals."""
+    slack = min(6e-4 * p.shape[-1], 0.05)
+    return bool(np.all(p >= 0) and np.all(np.abs(p.sum(axis=-1) - 1) <= slack))
+
+
+def _symmetric(A: Array) -> bool:
+    return bool(np.abs(A - A.mT).max() <= 1e-5 * np.abs(A).max())
+
+
+def _definite(A: Array) -> bool:
+    try:
+        np.linalg.cholesky(A)
+    except np.linalg.LinAlgError:
+        return False
+    return _symmetric(A)
+
+
+def _semidefinite(A: Array) -> bool:
+    return _symmetric(A) and np.linalg.eigvalsh(A).min() >= -1e-6 * np.abs(A).max()
+
+
+def _rank(A: Array) -> int:
+    """The rank, whatever the units of the columns, or of the rows if fewer."""
+    tall = A if A.shape[0] >= A.shape[1] else A.T
+    scales = np.abs(tall).max(axis=0)
+    return int(np.linalg.matrix_rank(tall / np.where(scales > 0, scales, 1)))
+
+
+def _epochs(n: int, size: int, steps: int, seed: int) -> Iterator[NDArray[np.intp]]:
+    """Batches, one a row, from one shuffle of the n samples after another."""
+    generator = np.random.default_rng(seed)
+    for done in range(0, steps, n // size):
+        count = min(n // size, steps - done)
+        yield generator.permutation(n)[: count * size].reshape(count, size)

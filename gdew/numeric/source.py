@@ -1,0 +1,159 @@
+"""Python text, laid out as `ruff format` would at any line length from 88 up."""
+
+import ast
+import builtins
+import keyword
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+
+from gdew.numeric.terms import Variable
+
+WIDTH = 88
+INDENT = "    "
+
+_FROM = (
+    {"collections.abc": ("Callable", "Iterator"), "typing": ("Any", "NamedTuple")},
+    {"numpy.typing": ("ArrayLike", "NDArray"), "scipy": ("linalg", "special")},
+)
+_MODULES = ({"itertools": "itertools", "math": "math"}, {"numba": "numba", "np": "numpy as np"})
+_BUILTINS = "abs enumerate float int len max min range zip"
+RESERVED = frozenset(
+    (
+        "Array",
+        "State",
+        "dtype",
+        *_BUILTINS.split(),
+        *keyword.kwlist,
+        *tuple(name for group in _MODULES for name in group),
+        *tuple(name for group in _FROM for names in group.values() for name in names),
+    )
+)
+
+
+class Names:
+    """The identifiers of one function: each variable gets one that nothing else has."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self.taken = {*RESERVED, *taken}
+        self.given: dict[Variable, str] = {}
+
+    def claim(self, wish: str) -> str:
+        name = f"{wish}_" if wish in RESERVED or hasattr(builtins, wish) else wish
+        number = 1
+        while name in self.taken:
+            number += 1
+            name = f"{wish}{number}"
+        self.taken.add(name)
+        return name
+
+    def __getitem__(self, variable: Variable) -> str:
+        if variable not in self.given:
+            self.given[variable] = self.claim(variable.name)
+        return self.given[variable]
+
+    def copy(self) -> "Names":
+        names = Names(self.taken)
+        names.given = dict(self.given)
+        return names
+
+
+def indented(lines: Iterable[str], depth: int = 1) -> list[str]:
+    return [INDENT * depth + line if line else "" for line in lines]
+
+
+def bracketed(head: str, items: Sequence[str], tail: str = ")", depth: int = 1) -> list[str]:
+    """A call or a signature: on one line if it fits, and otherwise one item a line."""
+    line = head + ", ".join(items) + tail
+    if len(INDENT * depth + line) <= WIDTH:
+        return [line]
+    return [head, *indented(f"{item}," for item in items), tail]
+
+
+def as_tuple(items: Sequence[str]) -> str:
+    return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
+
+
+def quoted(text: str) -> str:
+    """`text` for the inside of a string or a docstring, where it can only be text."""
+    shown = "".join(c if c.isprintable() else " " for c in text)
+    return shown.replace("\\", "\\\\").replace('"', "'")
+
+
+def docstring(paragraphs: Sequence[str | Sequence[str]], depth: int = 1) -> list[str]:
+    """Prose is filled, and a list of formulas is set off, one a line."""
+    width = WIDTH - len(INDENT) * depth - 6
+    lines: list[str] = []
+    for paragraph in filter(None, paragraphs):
+        if isinstance(paragraph, str):
+            lines += textwrap.wrap(quoted(paragraph), width, break_on_hyphens=False)
+        else:
+            for formula in paragraph:
+                lines += textwrap.wrap(
+                    quoted(formula), width, initial_indent=INDENT, subsequent_indent=INDENT * 2
+                )
+        lines.append("")
+    if len(lines) <= 2:
+        return [f'"""{"".join(lines).strip()}"""']
+    return [f'"""{lines[0]}', *lines[1:-1], '"""']
+
+
+def function(
+    name: str,
+    parameters: Sequence[str],
+    returns: str,
+    about: Sequence[str | Sequence[str]],
+    body: Iterable[str],
+    decorators: Sequence[str] = (),
+) -> str:
+    parameters = parameters[:-1] if parameters and parameters[-1] == "*" else parameters
+    head = bracketed(f"def {name}(", parameters, f") -> {returns}:", depth=0)
+    return "\n".join([*decorators, *head, *indented([*docstring(about), *body])])
+
+
+def words_in(lines: Iterable[str]) -> set[str]:
+    """The identifiers that code uses, leaving out strings and attributes."""
+    code = re.sub(r'"""[\s\S]*?"""|"[^"\n]*"|#.*', "", "\n".join(lines))
+    return set(re.findall(r"(?<![\w.])[A-Za-z_]\w*", code))
+
+
+@cache
+def _helpers(runtime: str) -> dict[str, str]:
+    """The source of each top-level definition in a file of `gdew/numeric/runtime`."""
+    text = files("gdew.numeric.runtime").joinpath(f"{runtime}.py").read_text(encoding="utf-8")
+    lines, found = text.splitlines(), {}
+    for node in ast.parse(text).body:
+        if isinstance(node, ast.FunctionDef):
+            first = min(part.lineno for part in (node, *node.decorator_list))
+            found[node.name] = "\n".join(lines[first - 1 : node.end_lineno])
+        elif isinstance(node, ast.Assign):
+            found[ast.unparse(node.targets[0])] = "\n".join(
+                lines[node.lineno - 1 : node.end_lineno]
+            )
+    return found
+
+
+def module(
+    about: Sequence[str | Sequence[str]], parts: Sequence[str], runtimes: Sequence[str]
+) -> str:
+    """A whole module: `parts`, then the helpers that they use, under the imports that all use."""
+    helpers = {name: text for runtime in runtimes for name, text in _helpers(runtime).items()}
+    used = words_in(parts)
+    while more := words_in(helpers[name] for name in used & helpers.keys()) - used:
+        used |= more
+    copied = [text for name, text in helpers.items() if name in used]
+    functions = [text for text in copied if text.startswith(("def ", "@"))]
+    constants = [text for text in copied if text not in functions]
+    head = ["\n".join(docstring(about, depth=0))]
+    if used & {"l", "I", "O"}:
+        head.append("# ruff: noqa: E741")
+    for modules, packages in zip(_MODULES, _FROM, strict=True):
+        lines = [f"import {spelled}" for name, spelled in modules.items() if name in used]
+        for package, names in packages.items():
+            if wanted := [name for name in names if name in used]:
+                lines.append(f"from {package} import {', '.join(wanted)}")
+        head.append("\n".join(lines))
+    head.append("\n".join(constants))
+    return "\n\n\n".join(["\n\n".join(filter(None, head)), *parts, *functions]) + "\n"

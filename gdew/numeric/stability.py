@@ -1,0 +1,178 @@
+"""The rewrites that keep a formula right in floating point, and the order of all passes."""
+
+from collections.abc import Collection
+
+from gdew.numeric.algebra import Product, bounds, factors, nonnegative, positive, separate, summands
+from gdew.numeric.contraction import is_structured, ordered
+from gdew.numeric.exponentials import is_centred, is_exponential, shifted
+from gdew.numeric.integrals import erf_difference
+from gdew.numeric.program import Program, inlined, needed, reused, transformed
+from gdew.numeric.terms import (
+    ONE,
+    TWO,
+    ZERO,
+    Term,
+    Variable,
+    add,
+    array,
+    bind,
+    call,
+    div,
+    entry,
+    fresh,
+    is_entry,
+    make,
+    mul,
+    neg,
+    power,
+    rewrite,
+    sub,
+    value_of,
+    where,
+)
+
+
+def optimised(program: Program, outputs: Collection[Variable]) -> Program:
+    """`program` in its stable form, with its sums in the cheapest order."""
+    program = transformed(inlined(program, outputs, hides_structure), stabilised)
+    return needed(reused(transformed(program, ordered)), outputs)
+
+
+def hides_structure(term: Term) -> bool:
+    """Whether a name for `term` would hide it from the rewrites."""
+    return is_exponential(term) or is_structured(term) or is_entry(term, "det") or term.op == "erf"
+
+
+def stabilised(term: Term) -> Term:
+    term = rewrite(term, lambda part: _complement(part) or _erfs(part) or part)
+    return rewrite(shifted(term), _accurate)
+
+
+def _accurate(term: Term) -> Term:
+    rules = (_near_one, _entropy, _norm, _conjugate, _centred_sum)
+    return next(filter(None, (rule(term) for rule in rules)), term)
+
+
+def _complement(term: Term) -> Term | None:
+    """1 − a/(a + b) = b/(a + b), as for a sigmoid, and 1 − tanh² = 1/cosh²."""
+    if term.op != "add" or len(term.args) != 2:
+        return None
+    for sign in (ONE, neg(ONE)):
+        if sign not in term.args:
+            continue
+        share = neg(mul(sign, term.args[term.args[0] is sign]))
+        if share.op == "pow" and share.args[1] is TWO and share.body.op == "tanh":
+            return div(sign, power(make("cosh", share.body.body), TWO))
+        if share.op == "div" and is_exponential(share.args[1]):
+            rest = summands(share.args[1])
+            if share.body in rest:
+                rest.remove(share.body)
+                return mul(sign, div(add(*rest), share.args[1]))
+    return None
+
+
+def _erfs(term: Term) -> Term | None:
+    """erf b − erf a, in which the two may agree to any number of digits."""
+    if term.op != "add" or len(term.args) != 2:
+        return None
+    ends = [neg(p.body.body) if p.op == "neg" else p.body for p in term.args if _is_erf(p)]
+    return erf_difference(ends[0], neg(ends[1])) if len(ends) == 2 else None
+
+
+def _is_erf(term: Term) -> bool:
+    return (term.body if term.op == "neg" else term).op == "erf"
+
+
+def _near_one(term: Term) -> Term | None:
+    """log(1 + x), eˣ − 1 and 1 − βᵗ, for small x and β near 1."""
+    if term.op == "log" and term.body.op == "add" and ONE in term.body.args:
+        parts = list(term.body.args)
+        parts.remove(ONE)
+        return make("log1p", add(*parts))
+    if term.op != "add" or len(term.args) != 2:
+        return None
+    for sign in (ONE, neg(ONE)):
+        if sign in term.args:
+            near = neg(mul(sign, term.args[term.args[0] is sign]))
+            if near.op == "exp":
+                return neg(mul(sign, make("expm1", near.body)))
+            if near.op == "pow" and nonnegative(near.body) and value_of(near.args[1]) is None:
+                return mul(sign, make("one_minus_power", *near.args))
+    return None
+
+
+def _entropy(term: Term) -> Term | None:
+    """x log x and x log(x/y), which are 0 at x = 0, as is x log y for a weight x."""
+    if term.op != "mul":
+        return None
+    negative, above, below = factors(term)
+    for log in [factor for factor in above if factor.op in ("log", "log1p")]:
+        inside = log.body if log.op == "log" else add(ONE, log.body)
+        for weight in [factor for factor in above if factor is not log]:
+            rest = [f for f in above if f is not log and f is not weight]
+            if len(rest) + 2 != len(above):
+                continue
+            if inside.op == "div" and inside.body is weight and not positive(weight):
+                value = make("rel_entr", *inside.args)
+            elif (weight is inside and not positive(weight)) or (
+                _may_vanish(weight) and _may_vanish(inside)
+            ):
+                value = make("xlogy" if log.op == "log" else "xlog1py", weight, log.body)
+            else:
+                continue
+            return Product(negative, [*rest, value], below).term
+    return None
+
+
+def _may_vanish(term: Term) -> bool:
+    return bounds(term)[0] == 0 and bounds(term)[1] < float("inf")
+
+
+def _norm(term: Term) -> Term | None:
+    """√Σx² as a norm, which is computed without overflow."""
+    if term.op != "sqrt" or term.body.op != "sum":
+        return None
+    square = term.body.body
+    product = square.op == "mul" and square.args == (square.body,) * 2
+    if product or (square.op == "pow" and square.args[1] is TWO):
+        return bind("norm", term.body.bound, square.body)
+    return None
+
+
+def _conjugate(term: Term) -> Term | None:
+    """u + √(u² + c), which cancels where u is negative, is also c/(√(u² + c) − u)."""
+    if term.op != "add" or len(term.args) != 2:
+        return None
+    for root, other in (term.args, term.args[::-1]):
+        sign = neg(ONE) if root.op == "neg" else ONE
+        root, other = mul(sign, root), mul(sign, other)
+        square = power(other.body if other.op == "neg" else other, TWO)
+        if root.op == "sqrt" and square in summands(root.body) and not nonnegative(other):
+            rest = summands(root.body)
+            rest.remove(square)
+            far = add(root, make("abs", square.body))
+            return mul(sign, where(make(">=", other, ZERO), far, div(add(*rest), far)))
+    return None
+
+
+def _centred_sum(term: Term) -> Term | None:
+    """In z − max z, a sum of losses is needed only up to a constant, so it can be kept small."""
+    if not is_centred(term):
+        return None
+    level, peak = term.args[0], neg(term.args[1])
+    index = next(i for i in level.free if i.size is peak.shape[0] and peak.at(i) is level)
+    parts = []
+    for part in summands(level):
+        scale, varying = separate(part, index)
+        if varying.op == "sum" and varying.free == (index,):
+            row = fresh(varying.shape[0])
+            negative, above, below = factors(scale)
+            inner, losses = separate(varying.at(row), row, index)
+            if losses.op == "read" and nonnegative(
+                rate := Product(False, [*above, inner], below).term
+            ):
+                gains = [array([row, index], losses), array([], ONE if not negative else neg(ONE))]
+                part = mul(rate, entry(call("centred_sum", gains, [index.size]), index))
+        parts.append(part)
+    level = add(*parts)
+    return sub(level, bind("largest", [index], level))

@@ -1,0 +1,357 @@
+"""The last step of the NumPy back end: a term as whole-array operations."""
+
+from collections.abc import Sequence
+from functools import partial
+from string import ascii_lowercase
+
+from gdew.notation.functions import FUNCTIONS
+from gdew.numeric.algebra import (
+    factors,
+    is_integer,
+    nonnegative,
+    offset_from,
+    positive,
+    simplified,
+)
+from gdew.numeric.code import (
+    ARITHMETIC,
+    Code,
+    Kind,
+    Level,
+    Writer,
+    called,
+    choice,
+    literal,
+    operation,
+    slice_text,
+)
+from gdew.numeric.program import Assignment, Program
+from gdew.numeric.source import Names, as_tuple
+from gdew.numeric.terms import FOLDS, ZERO, Term, Variable, value_of, walk
+
+Axes = Sequence[Term]
+
+_FUNCTIONS = {name: function.numpy for name, function in FUNCTIONS.items()} | {
+    **{name: f"np.{name}" for name in ("log1p", "expm1", "logaddexp", "hypot", "where")},
+    **{
+        name: f"special.{name}"
+        for name in ("expit", "gammaln", "gammasgn", "xlogy", "xlog1py", "rel_entr")
+    },
+    "log_weight": "_log",
+    "close": "_close",
+    "at_most": "_at_most",
+    "log_integral": "_log_integral",
+    "one_minus_power": "_one_minus_power",
+    "pow": "np.power",
+    "div": "np.divide",
+}
+_CALLS = {
+    "inverse": "np.linalg.inv({})",
+    "solve_columns": "np.linalg.solve({})",
+    "det": "np.linalg.det({})",
+    "log_abs_det": "np.linalg.slogdet({}).logabsdet",
+    "det_sign": "np.linalg.slogdet({}).sign",
+    "matrix_power": "np.linalg.matrix_power({})",
+    "pinv": "np.linalg.pinv({})",
+    "eigmax": "np.linalg.eigvalsh({})[..., -1]",
+    "eigmin": "np.linalg.eigvalsh({})[..., 0]",
+    "spectral": "np.linalg.matrix_norm({}, ord=2)",
+    "some": "np.any({})",
+    "cumsum": "np.cumsum({}, axis=-1)",
+}
+BATCHED = (
+    *_CALLS,
+    *("solve", "log_det", "definite_power", "absorb", "back_substitute", "root_power"),
+    *("forward_substitute", "on_simplex", "among", "symmetric", "definite", "semidefinite"),
+)
+"""The calls that take stacks of arguments."""
+_METHODS = {"sum": "sum", "prod": "prod", "largest": "max", "smallest": "min"}
+
+
+def may_warn(program: Program) -> bool:
+    """Whether a branch that is not taken could divide by zero or leave a function's domain."""
+    parts = [part for each in program for part in walk(each.value)]
+    risky = ("div", "log", "log1p", "sqrt", "pow", "exp", "arcsin", "arccos")
+    return any(part.op == "where" for part in parts) and any(part.op in risky for part in parts)
+
+
+class NumpyWriter(Writer):
+    def __init__(self, names: Names, depth: int = 1, *, guarded: bool = False) -> None:
+        super().__init__(names, depth)
+        self.guarded = guarded
+        """Whether a division by zero must give inf, as in an array, and not raise."""
+        self.kinds: dict[Variable, Kind] = {}
+        self._integers = False
+
+    def assign(self, assignment: Assignment, *, exact: bool = False) -> None:
+        target, value, extra = assignment
+        head = ", ".join(self.names[each] for each in (target, extra) if each)
+        self.margin = len(head) + 3
+        code = self.output(value, copy=True) if exact else self.array(value)
+        self.kinds[target] = code.kind
+        if code.text != head:
+            self.lines.append(f"{head} = {code.text}")
+
+    def output(self, value: Term, *, copy: bool = False) -> Code:
+        """An array that leaves the function, and so has the dtype of the data."""
+        code = self.array(value)
+        if copy and value.body.op == "read" and value.bound and code.level == Level.ATOM:
+            code = code._replace(text=f"{code.text}.copy()")
+        branches = value.body.args[1:] if code.level == Level.CHOICE else ()
+        if code.kind == Kind.DATA and not (
+            copy and any(b.op in ("read", "where") for b in branches)
+        ):
+            return code
+        cast = ("np.array", "dtype") if value.bound else ("dtype.type",)
+        return self.fitted(
+            lambda parts: called(cast[0], *parts, *cast[1:], kind=Kind.DATA), [code], value.body
+        )
+
+    def array(self, value: Term, batch: Axes = ()) -> Code:
+        """The code for a whole array, with those of the `batch` axes in front that it needs."""
+        own = [index for index in batch if index in value.free]
+        front = batch[batch.index(own[0]) :] if own else ()
+        code = self.spread(value.body, [*front, *value.bound])
+        if all(index in value.body.free for index in value.bound):
+            return code
+        sizes = [
+            self.integer(i.size).text if i in (*own, *value.bound) else "1"
+            for i in (*front, *value.bound)
+        ]
+        shape = sizes[0] if len(sizes) == 1 else as_tuple(sizes)
+        if value_of(value.body) in (0, 1):
+            return called(
+                "np.ones" if value.body.data else "np.zeros", shape, "dtype", kind=Kind.DATA
+            )
+        return self.fitted(
+            lambda parts: called("np.full", shape, *parts, "dtype", kind=Kind.DATA), [code], value
+        )
+
+    def integer(self, term: Term, axes: Axes = ()) -> Code:
+        outer, self._integers = self._integers, True
+        code = self.spread(term, axes)
+        self._integers = outer
+        return code
+
+    def spread(self, term: Term, axes: Axes) -> Code:
+        """The code for `term`, shaped to broadcast along `axes`."""
+        if term.op == "neg" and term.free:
+            return operation("neg", [self.spread(term.body, axes)])
+        own = [index for index in axes if index in term.free]
+        code = self.exact(term, own)
+        wanted = axes[axes.index(own[0]) :] if own else ()
+        if len(wanted) == len(own):
+            return code
+        keys = [":" if index in own else "None" for index in wanted]
+        while keys[-1] == ":":
+            keys.pop()
+        return self._suffixed(code, f"[{', '.join(keys)}]", term)
+
+    def _suffixed(self, code: Code, suffix: str, term: Term) -> Code:
+        def build(parts: list[Code]) -> Code:
+            return Code(parts[0].within(Level.ATOM) + suffix, Level.ATOM, code.kind)
+
+        return self.fitted(build, [code], term)
+
+    def exact(self, term: Term, axes: Axes) -> Code:
+        """The code for `term`, whose indices are `axes` in that order."""
+        if axes and is_integer(term) and (run := offset_from(term)) and term.op != "read":
+            return self._arange(*run)
+        if term.op == "number":
+            return literal(term.data)
+        if term.op == "constant":
+            return Code(f"np.{term.data}")
+        if term.op == "read":
+            variable = term.data
+            kind = {"data": Kind.DATA, "integer": Kind.WIDE if variable.shape else Kind.PYTHON}
+            code = Code(self.names[variable], kind=kind.get(variable.kind, Kind.PYTHON))
+            code = code._replace(kind=self.kinds.get(variable, code.kind))
+            return self._subscripted(code, term.args, variable.shape, axes, term)
+        if term.op == "entry":
+            result, batch = term.body, [index for index in axes if index in term.body.free]
+            shape = (*(index.size for index in batch), *result.data[1])
+            code = self._call(result, batch)._replace(role="z")
+            return self._subscripted(code, (*batch, *term.args[1:]), shape, axes, term)
+        if term.op in FOLDS:
+            return self._fold(term, axes)
+        return self._diagonal(term, axes) or self._pointwise(term, axes)
+
+    def _arange(self, index: Term, offset: Term) -> Code:
+        first, last = self.integer(offset), self.integer(simplified(offset, index.size))
+        if self._integers:
+            return called(
+                "np.arange", *([last] if offset is ZERO else [first, last]), kind=Kind.WIDE
+            )
+        start = f"{first.text}.0" if offset.op == "number" else f"float({first.text})"
+        return called("np.arange", start, last, kind=Kind.WIDE)
+
+    def _diagonal(self, term: Term, axes: Axes) -> Code | None:
+        """I, or a product with it that is diag(v)."""
+        _negative, above, _below = product = factors(term)
+        delta = next((factor for factor in above if factor.op == "delta"), None)
+        if not delta or len(axes) != 2 or set(delta.args) != set(axes):
+            return None
+        if term is delta:
+            sizes = dict.fromkeys(self.integer(index.size).text for index in axes)
+            return called("np.eye", *sizes, "dtype=dtype", kind=Kind.DATA)
+        rest = product._replace(above=[factor for factor in above if factor is not delta]).term
+        if len(rest.free) != 1 or axes[0].size is not axes[1].size:
+            return None
+        return self.fitted(lambda p: called("np.diag", *p), [self.exact(rest, rest.free)], term)
+
+    def _pointwise(self, term: Term, axes: Axes) -> Code:
+        op = term.op
+        if op == "int":
+            outer, self._integers = self._integers, False
+            inner = self.exact(term.body, axes)
+            self._integers = outer
+            whole = self._suffixed(inner, ".astype(int)", term)._replace(kind=Kind.WIDE)
+            return whole if axes else called("int", inner, kind=Kind.PYTHON)
+        parts = [self.spread(part, axes) for part in term.args]
+        if any(code.kind == Kind.DATA for code in parts):
+            parts = [_weakened(code, part) for code, part in zip(parts, term.args, strict=True)]
+        if op in ("add", "mul"):
+            return self.summed(parts, op, term)
+        return self.fitted(partial(self._applied, term), parts, term)
+
+    def _applied(self, term: Term, parts: list[Code]) -> Code:
+        op, python = term.op, all(code.kind == Kind.PYTHON for code in parts)
+        if op in ("delta", "step"):
+            test = operation("==" if op == "delta" else ">", [*parts, Code("0")][:2])
+            if not term.free:
+                return called("float", test, kind=Kind.PYTHON)
+            return Code(f"({test.text}).astype(dtype)", Level.ATOM, Kind.DATA)
+        if op == "where" and not term.body.free and all(p.free == term.free for p in term.args[1:]):
+            return choice(parts)
+        if op in ARITHMETIC and not (python and self._needs_numpy(term)):
+            return operation(op, parts)
+        if python and op in ("abs", "max", "min"):
+            return called(op, *parts)
+        if python and op == "sqrt" and nonnegative(term.body):
+            return called("math.sqrt", *parts)
+        function = "np.log" if op == "log_weight" and positive(term.body) else _FUNCTIONS[op]
+        values = parts[1:] if op == "where" else parts
+        kind = max(code.kind for code in values)
+        kind = kind if op == "one_minus_power" else kind or Kind.WIDE
+        return called(function, *parts, kind=Kind.WIDE if op == "binomial" else kind)
+
+    def _needs_numpy(self, term: Term) -> bool:
+        """Whether Python's own operator could raise, give a complex number or never finish."""
+        if term.op == "div":
+            return self.guarded and not positive(term.args[1])
+        if term.op == "pow" and not is_integer(term.args[1]):
+            return not nonnegative(term.body)
+        return False
+
+    def _subscripted(
+        self, code: Code, positions: Axes, shape: Axes, axes: Axes, term: Term
+    ) -> Code:
+        runs = [offset_from(position) for position in positions]
+        varying = [index for position in positions for index in position.free]
+        gathered = [p for p, run in zip(positions, runs, strict=True) if p.free and not run]
+        if len(positions) == 2 and positions[0] is positions[1] and positions[0].size is shape[0]:
+            return called("np.diagonal", code)
+        simple = len(gathered) == 1 and all(len(position.free) == 1 for position in positions)
+        if len(set(varying)) < len(varying) or (gathered and not simple):
+            keys = [self.integer(position, axes) for position in positions]
+            return self.fitted(partial(_indexed, code), keys, term)
+        texts = [
+            self._slice(*run, size) if run else self.integer(position, position.free).text
+            for position, run, size in zip(positions, runs, shape, strict=True)
+        ]
+        while texts and texts[-1] == ":":
+            texts.pop()
+        if texts:
+            code = self._suffixed(code, f"[{', '.join(texts)}]", term)
+        order = [varying.index(index) for index in axes]
+        if order == sorted(order):
+            return code
+        transposed = f".transpose({', '.join(map(str, order))})"
+        return self._suffixed(code, ".T" if len(order) == 2 else transposed, term)
+
+    def _slice(self, index: Term, offset: Term, size: Term) -> str:
+        stop = simplified(offset, index.size)
+        ends = ((offset, ZERO), (stop, size))
+        return slice_text(*("" if end is edge else self.integer(end).text for end, edge in ends))
+
+    def _call(self, result: Term, batch: Axes) -> Code:
+        function, shape = result.data
+        if function == "table":
+            sizes = [size.data for size in shape]
+            parts = [self.spread(part.body, batch) for part in result.args]
+            table = partial(called, "_table", as_tuple([str(size) for size in sizes]))
+            return self.fitted(lambda p: table(*p, kind=Kind.WIDE), parts, result)
+        arguments = result.args[function == "given" :]
+        name = self.names[result.body.data] if function == "given" else f"_{function}"
+        template = _CALLS.get(function, f"{name}({{}})")
+        if function == "solve" and not batch:
+            template = _CALLS["solve_columns"]
+        if batch and function not in BATCHED:
+            axes = [as_tuple(ascii_lowercase[k : k + len(a.bound)]) for k, a in _offsets(arguments)]
+            returned = as_tuple(["y", "z"][: len(shape)])
+            signature = f"{','.join(axes)}->{returned}".replace(" ", "").replace(",)", ")")
+            template = f'np.vectorize({name}, signature="{signature}")({{}})'
+        parts = [self.array(argument, batch) for argument in arguments]
+        kind = Kind.WIDE if function in ("given", "subsets", "rank") else None
+
+        def build(parts: list[Code]) -> Code:
+            text = template.format(", ".join(part.text for part in parts))
+            return called("", *parts, kind=kind)._replace(text=text)
+
+        return self.fitted(build, parts, result)
+
+    def _fold(self, term: Term, axes: Axes) -> Code:
+        index, body = term.bound[0], term.body
+        if term.op == "sum" and body.op == "mul" and all(index in p.free for p in body.args):
+            return self._contraction(term, axes)
+        order = [each for each in body.free if each is not index]
+        place = body.free.index(index)
+        if order != list(axes) or term.op == "norm":
+            order, place = list(axes), len(axes)
+        code = self.exact(body, [*order[:place], index, *order[place:]])
+        if term.op == "norm":
+            return self.fitted(lambda parts: called("_norm", *parts), [code], term)
+        options = [f"axis={place}"] if axes else []
+        if term.op == "largest" and not positive(index.size):
+            options.append("initial=-np.inf")
+        return self._suffixed(code, f".{_METHODS[term.op]}({', '.join(options)})", term)
+
+    def _contraction(self, term: Term, axes: Axes) -> Code:
+        index, parts = term.bound[0], list(term.body.args)
+        rests = [[i for i in axes if i in part.free] for part in parts]
+        if len(parts) == 2 and rests[0] == rests[1] != []:
+            codes = [self.exact(part, [*axes, index]) for part in parts]
+            return self.fitted(lambda pair: called("np.vecdot", *pair), codes, term)
+        if len(parts) == 2 and sum(map(len, rests)) == len(axes) and max(map(len, rests)) < 2:
+            swap = rests[0] != list(axes[:1]) if len(axes) == 2 else self._reads_better(term)
+            (left, right), (rows, columns) = (each[:: -1 if swap else 1] for each in (parts, rests))
+            codes = [self.exact(left, [*rows, index]), self.exact(right, [index, *columns])]
+            return self.fitted(partial(operation, "matmul"), codes, term)
+        letters = dict(zip([*axes, index], ascii_lowercase[8:], strict=False))
+        inputs = ",".join("".join(letters[i] for i in part.free) for part in parts)
+        recipe = f'"{inputs}->{"".join(letters[i] for i in axes)}"'
+        codes = [self.exact(part, part.free) for part in parts]
+        return self.fitted(lambda each: called("np.einsum", recipe, *each), codes, term)
+
+    def _reads_better(self, term: Term) -> bool:
+        """Whether to swap a product of a matrix and a vector, so that no transpose is needed."""
+        left, right = term.body.args
+        index = term.bound[0]
+        if len(right.free) == 2:
+            return right.free[1] is index
+        return len(left.free) == 2 and left.free[0] is index and left.op != "read"
+
+
+def _weakened(code: Code, term: Term) -> Code:
+    if code.kind == Kind.WIDE and not term.free and code.level != Level.COMPARISON:
+        return called("float", code, kind=Kind.PYTHON)._replace(role=code.role)
+    return code
+
+
+def _indexed(code: Code, keys: list[Code]) -> Code:
+    text = f"{code.within(Level.ATOM)}[{', '.join(key.text for key in keys)}]"
+    return Code(text, Level.ATOM, code.kind)
+
+
+def _offsets(arguments: Axes) -> list[tuple[int, Term]]:
+    return [(sum(len(a.bound) for a in arguments[:n]), each) for n, each in enumerate(arguments)]
