@@ -97,7 +97,14 @@ def expand(term: Term) -> Polynomial:
         return _raised(term.body, Fraction(1, 2))
     if term.op == "pow" and (exponent := value_of(term.args[1])) is not None:
         return _raised(term.body, exponent)
+    if term.op in ("exp", "expm1", "abs", "sign") and term.free:
+        term = make(term.op, simplified(term.body))
     return {frozenset({(term, Fraction(1))}): Fraction(1)}
+
+
+def is_same(left: Term, right: Term) -> bool:
+    """Whether two terms are equal, however their sums and products are arranged."""
+    return left is right or expand(left) == expand(right)
 
 
 def _gathered(items: Iterable[tuple[Monomial, Fraction]]) -> Polynomial:

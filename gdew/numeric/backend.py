@@ -1,10 +1,17 @@
 """What a back end supplies: the lines that compute, inside functions that both back ends share."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from gdew.numeric.plan import Plan
 from gdew.numeric.program import Program
 from gdew.numeric.source import Names
+from gdew.numeric.terms import Variable
+
+if TYPE_CHECKING:
+    from gdew.numeric.batches import Gradient
 
 
 class Body(NamedTuple):
@@ -16,6 +23,16 @@ class Body(NamedTuple):
 
 class Backend(Protocol):
     runtimes: tuple[str, ...]
+    """The files of `gdew/numeric/runtime` that its helpers come from; a later one overrides."""
 
     def returning(self, name: str, program: Program, names: Names) -> Body:
         """Compute `program`, and return what it assigns last."""
+
+    def stepping(self, plan: Plan, names: Names) -> Body:
+        """Return the `State` after one round, from the fields of the one before."""
+
+    def running(self, plan: Plan, names: Names, streams: Sequence[Variable]) -> Body:
+        """Fill `iterates` from `state` in the plain form, leaving its last fields in locals."""
+
+    def fitting(self, plan: Plan, gradient: Gradient, names: Names, *, checked: bool) -> Body:
+        """Advance `state` through `batches`, by calls of `step` if each must be `checked`."""

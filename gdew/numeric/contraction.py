@@ -59,28 +59,31 @@ def ordered(term: Term) -> Term:
         index = fresh(term.bound[0].size)
         return _running_sum(index, term.at(index)) or _contracted([index], term.at(index))
     term = map_parts(term, ordered)
+    if term.op == "neg":
+        return neg(term.body)
     return _scalars_first(term) if term.op in ("mul", "div") else term
 
 
 def _scalars_first(term: Term) -> Term:
-    """A product with its scalars gathered, so that they meet the arrays only once."""
-    if term.op == "div" and term.args[1].free:
-        return term
-    scale, rest = separate(term, *term.free)
-    negative, above, below = factors(scale)
-    if len(above) + len(below) < 2 and term.op == "div":
-        return term
+    """A product with its narrow factors gathered, so that they meet the wide ones only once."""
+    negative, above, below = factors(term)
     common = [factor for factor in dict.fromkeys(above) if factor in below and positive(factor)]
     for factor in common:
         above.remove(factor)
         below.remove(factor)
-    if not term.free:
+    narrow = [set(f.free) for f in above + below if len(f.free) < len(term.free)]
+    only_below = all(f.free == term.free for f in above) and len(below) > len(narrow)
+    if not narrow or only_below:
         return Product(negative, above, below).term if common else term
+    indices = min(narrow, key=lambda each: (not each, len(each)))
+    scale, rest = separate(Product(negative, above, below).term, *set(term.free) - indices)
+    sign = neg(ONE) if scale.op == "neg" else ONE
+    scale, rest = _scalars_first(mul(sign, scale)), _scalars_first(rest)
     if rest.op == "div" and rest.body is ONE:
-        return div(Product(negative, above, below).term, rest.args[1])
-    if not above and below:
-        return Product(negative, [rest], below).term
-    return mul(Product(negative, above, below).term, rest)
+        return mul(sign, div(scale, rest.args[1]))
+    if scale.op == "div" and scale.body is ONE:
+        return mul(sign, div(rest, scale.args[1]))
+    return mul(sign, scale, rest)
 
 
 def _running_sum(index: Term, body: Term) -> Term | None:

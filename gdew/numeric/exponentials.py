@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from gdew.numeric.algebra import (
     Product,
-    expand,
     factors,
     is_integer,
+    is_same,
     logarithm,
     nonnegative,
     positive,
@@ -28,7 +28,6 @@ from gdew.numeric.terms import (
     bind,
     call,
     closed,
-    div,
     entry,
     exp,
     fresh,
@@ -105,7 +104,9 @@ def _normalisers(term: Term) -> list[Term]:
 @lru_cache(maxsize=1 << 12)
 def shifted(term: Term) -> Term:
     """`term` with each quotient and logarithm of exponentials in its stable form."""
-    if term.op in ("log", "log_weight"):
+    if term.op == "log_weight":
+        return term
+    if term.op == "log":
         if is_exponential(term.body) or is_entry(term.body, "det"):
             return log_of(term.body, term.op)
         if term.body.op == "abs" and is_entry(term.body.body, "det"):
@@ -116,7 +117,7 @@ def shifted(term: Term) -> Term:
             mantissa, exponent = _Splitter().split(term)
             mantissa, exponent = _grouped(mantissa, exponent)
             sigmoids, exponent = _sigmoids(exponent)
-            centred = [part for part in exponent if is_centred(part)]
+            centred = [part for part in exponent if centred_index(part)]
             rest = add(*(part for part in exponent if part not in centred))
             return factors(mul(*map(exp, centred), exp(rest), *sigmoids, mantissa)).term
     return map_parts(term, shifted)
@@ -132,12 +133,12 @@ def log_of(term: Term, function: str = "log_weight") -> Term:
     return add(*exponent, logarithm(mantissa))
 
 
-def is_centred(term: Term) -> bool:
-    """Whether `term` is z − max z."""
+def centred_index(term: Term) -> Term | None:
+    """The index i, if `term` is zᵢ − max z."""
     if term.op != "add" or len(term.args) != 2 or neg(term.args[1]).op != "largest":
-        return False
+        return None
     value, peak = term.args[0], neg(term.args[1])
-    return any(i.size is peak.shape[0] and peak.at(i) is value for i in value.free)
+    return next((i for i in value.free if i.size is peak.shape[0] and peak.at(i) is value), None)
 
 
 class _Splitter:
@@ -201,7 +202,7 @@ class _Splitter:
                 return Scaled(ONE, [make("logaddexp", *logs)])
         if len(parts) == 2 and mantissas[0] in (mantissas[1], neg(mantissas[1])):
             a, b = exponents
-            mirrored = not expand(add(a, b))
+            mirrored = is_same(a, neg(b))
             if mirrored:
                 peak = make("abs", a.body if a.op == "neg" else a)
                 gap, distance = a, mul(number(2), peak)
@@ -210,7 +211,8 @@ class _Splitter:
             if mantissas[0] is mantissas[1]:
                 return Scaled(mul(mantissas[0], add(ONE, exp(neg(distance)))), [peak])
             fall = neg(make("expm1", neg(distance)))
-            return Scaled(mul(mantissas[0], make("sign", gap), fall), [peak])
+            sign = neg(make("sign", gap.body)) if gap.op == "neg" else make("sign", gap)
+            return Scaled(mul(mantissas[0], sign, fall), [peak])
         peak = exponents[0]
         for exponent in dict.fromkeys(exponents[1:]):
             peak = make("max", peak, exponent)
@@ -251,7 +253,7 @@ def _masked(term: Term) -> Term:
 def _cancelled(parts: list[Term]) -> list[Term]:
     kept: list[Term] = []
     for part in parts:
-        opposite = next((other for other in kept if not expand(add(other, part))), None)
+        opposite = next((other for other in kept if is_same(other, neg(part))), None)
         if opposite:
             kept.remove(opposite)
         else:
@@ -263,9 +265,9 @@ def _without(parts: list[Term], removed: list[Term]) -> list[Term] | None:
     """`parts` less those in `removed`, if it has them all."""
     rest = list(parts)
     for part in removed:
-        if part not in rest:
+        if not (same := next((other for other in rest if is_same(other, part)), None)):
             return None
-        rest.remove(part)
+        rest.remove(same)
     return rest
 
 
@@ -306,6 +308,6 @@ def quotient_by_total(value: Term) -> Term | None:
     for factor in below:
         if factor.op == "sum" and factor.shape == value.shape and not factor.free:
             rest = Product(negative, above, _without(below, [factor]) or []).term
-            if expand(div(factor.at(*value.bound), rest)) == expand(ONE):
+            if is_same(factor.at(*value.bound), rest):
                 return bind("array", value.bound, rest)
     return None

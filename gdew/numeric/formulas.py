@@ -1,6 +1,6 @@
 """One function for each closed formula."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from gdew.derive.derivation import Derivation
 from gdew.notation import expression as ex
@@ -12,25 +12,30 @@ from gdew.numeric.arguments import Arguments, FormulaLowering, conversions, para
 from gdew.numeric.backend import Backend
 from gdew.numeric.cost import leading_cost
 from gdew.numeric.program import Assignment, variable_for
-from gdew.numeric.source import function
+from gdew.numeric.source import Names, function
 from gdew.numeric.stability import optimised
 
 
 class Formula:
     """A derivation's result, ready to print."""
 
-    def __init__(self, derivation: Derivation) -> None:
+    def __init__(
+        self, derivation: Derivation, *, also: Sequence[ex.Expr] = (), taken: Iterable[str] = ()
+    ) -> None:
+        """The symbols of `also` are arguments too, and no argument has a name that is `taken`."""
         self.derivation = derivation
-        self.lowering = lowering = FormulaLowering([derivation.result], derivation.scope)
+        exprs = [*also, derivation.result]
+        self.lowering = lowering = FormulaLowering(exprs, derivation.scope, Names(taken))
         value = lowering.array(derivation.result)
         result = variable_for("result", value)
-        self.program = optimised([*lowering.program, Assignment(result, value)], [result])
+        self.stated = [*lowering.program, Assignment(result, value)]
+        self.program = optimised(self.stated, [result])
 
     @property
     def arguments(self) -> Arguments:
         return self.lowering.arguments
 
-    def checks(self) -> list[str]:
+    def checks(self, names: Names) -> list[str]:
         lowering, derivation = self.lowering, self.derivation
         stated = dict.fromkeys([*derivation.scope.facts, *derivation.assumptions])
         wanted = [
@@ -39,7 +44,7 @@ class Formula:
             *requirements.facts(lowering, stated),
         ]
         unchecked = [each for each in wanted if not self._is_checked_anyway(each.holds)]
-        return requirements.checks(unchecked, self.arguments.names)
+        return requirements.checks(unchecked, names)
 
     def _is_checked_anyway(self, holds: terms.Term) -> bool:
         """Whether a test is of the rank of a matrix whose QR factorisation will show it."""
@@ -89,7 +94,7 @@ def abbreviations(*exprs: ex.Expr) -> list[str]:
 def formula_source(derivation: Derivation, backend: Backend) -> list[str]:
     formula = Formula(derivation)
     arguments = formula.arguments
-    checks = formula.checks()
+    checks = formula.checks(arguments.names)
     body = backend.returning(derivation.name, formula.program, arguments.names)
     lines = [*checks, *body.lines]
     returns = "Array" if derivation.result.shape else "float"

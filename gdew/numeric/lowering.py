@@ -98,12 +98,15 @@ class Lowering:
         self._named.clear()
 
     @contextmanager
-    def binding(self, values: Mapping[ex.Expr, Term]) -> Iterator[None]:
-        outer, self._bound = self._bound, {**self._bound, **values}
+    def binding(self, values: Mapping[ex.Expr, Term], *, afresh: bool = False) -> Iterator[None]:
+        """Give some symbols values; `afresh`, for a formula that is no part of the current one."""
+        outer = self._bound, self._masked
+        self._bound, self._masked = ({}, 0) if afresh else outer
+        self._bound = {**self._bound, **values}
         try:
             yield
         finally:
-            self._bound = outer
+            self._bound, self._masked = outer
 
     def size(self, expr: ex.Expr) -> Term:
         return self.integer(self.at(expr))
@@ -146,7 +149,8 @@ class Lowering:
             case ex.Entry():
                 return self._entry(expr, at)
             case ex.Add(parts):
-                return add(*(self.at(part, at) for part in parts))
+                value = add(*(self.at(part, at) for part in parts))
+                return simplified(value) if is_integer(value) else value
             case ex.Neg(operand):
                 return neg(self.at(operand, at))
             case ex.Mul(parts):

@@ -1,24 +1,149 @@
 """The NumPy back end."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from gdew.numeric.backend import Body
-from gdew.numeric.program import Program, shared
-from gdew.numeric.source import Names
+from gdew.numeric.batches import Gradient
+from gdew.numeric.blocks import Blocked, blocked
+from gdew.numeric.code import Kind
+from gdew.numeric.contraction import ordered
+from gdew.numeric.plan import Plan, name_successors
+from gdew.numeric.program import Program, inputs_of, shared, transformed
+from gdew.numeric.recurrence import Recurrence
+from gdew.numeric.source import Names, bracketed, indented, words_in
+from gdew.numeric.terms import Term, Variable, is_entry
 from gdew.numeric.vectorised import NumpyWriter, may_warn
 
-_QUIET = '@np.errstate(all="ignore")  # A branch that is not taken may be undefined.'
+_UNTAKEN = '@np.errstate(all="ignore")  # A branch that is not taken may be undefined.'
+_RETRIED = '@np.errstate(all="ignore")  # An overflow is put right below.'
 
 
 class NumpyBackend:
     runtimes: tuple[str, ...] = ("checks", "arrays")
 
     def returning(self, name: str, program: Program, names: Names) -> Body:
-        guarded = may_warn(program)
-        writer = NumpyWriter(names, guarded=guarded)
+        writer = NumpyWriter(names, guarded=may_warn(program))
         *steps, last = shared(program)
         for each in steps:
             writer.assign(each)
         writer.margin = len("return ")
-        inputs = {v for each in program for v in each.value.variables} - {e.target for e in program}
-        typed = last.value.bound or any(each.shape for each in inputs)
+        typed = last.value.bound or any(each.shape for each in inputs_of(program))
         code = writer.output(last.value, copy=True) if typed else writer.array(last.value)
-        return Body([*writer.lines, f"return {code.text}"], [_QUIET] * guarded)
+        return Body([*writer.lines, f"return {code.text}"], [_UNTAKEN] * writer.guarded)
+
+    def stepping(self, plan: Plan, names: Names) -> Body:
+        writer = _one_round(plan.robust, names, 1)
+        fields = [names[each] for each in (*plan.robust.outputs, plan.robust.round)]
+        return Body(
+            [*writer.lines, *bracketed("return State(", fields)], [_UNTAKEN] * writer.guarded
+        )
+
+    def running(self, plan: Plan, names: Names, streams: Sequence[Variable]) -> Body:
+        recurrence = plan.plain
+        block = blocked(recurrence)
+        loop = (
+            _by_blocks(recurrence, block, names, streams)
+            if block
+            else _by_rounds(recurrence, names, streams)
+        )
+        loop = [*plan.squared(), *loop]
+        fields = [*plan.fields()[:-1], "_"]
+        fields = [name if name in words_in(loop) else "_" for name in fields]
+        retried = recurrence is not plan.robust
+        decorators = [_RETRIED] if retried else [_UNTAKEN] * may_warn(recurrence.program)
+        return Body([f"{', '.join(fields)} = state", *loop], decorators)
+
+    def fitting(self, plan: Plan, gradient: Gradient, names: Names, *, checked: bool) -> Body:
+        writer = NumpyWriter(names, 2, guarded=may_warn(gradient.program))
+        flat = len(gradient.parameter.shape) != len(plan.start.shape)
+        names.given[gradient.batch] = "batch"
+        names.given[gradient.parameter] = point = gradient.name
+        writer.lines.append(f"{point} = state.{plan.fields()[0]}{'.reshape(start.shape)' * flat}")
+        program = shared(gradient.program)
+        for each in program:
+            writer.assign(each)
+        names.given[gradient.parameter] = "start"
+        result = names[program[-1].target] + ".ravel()" * flat
+        handed = [f"{names[each]}={names[each]}" for each in plan.hyperparameters]
+        lines = [*writer.lines, *bracketed("state = step(", ["state", result, *handed], depth=2)]
+        if not gradient.samples:
+            return Body(
+                ["for _ in range(int(steps)):", *indented(lines)], [_UNTAKEN] * writer.guarded
+            )
+        size = writer.integer(gradient.batch.shape[0]).text
+        count = f"{size} = batch_size or {writer.integer(gradient.samples).text}"
+        loop = [count] * (size in words_in(lines)) + ["for batch in batches:", *indented(lines)]
+        return Body(loop, [_UNTAKEN] * writer.guarded)
+
+
+def _one_round(recurrence: Recurrence, names: Names, depth: int) -> NumpyWriter:
+    program = shared(recurrence.program)
+    name_successors(program, recurrence.states, names)
+    writer = NumpyWriter(names, depth, guarded=may_warn(program))
+    for each in program:
+        if each.target in recurrence.outputs:
+            writer.assign(each, copy=_may_be(each.value.body, recurrence.streams))
+        else:
+            writer.assign(each)
+    return writer
+
+
+def _may_be(term: Term, variables: Sequence[Variable]) -> bool:
+    """Whether the array of `term` could be one of these, and not a new one."""
+    if term.op == "where":
+        return any(_may_be(branch, variables) for branch in term.args[1:])
+    return term.op == "read" and term.data in variables
+
+
+def _rebinding(pairs: Sequence[tuple[str, str]]) -> list[str]:
+    """Assignments that happen all at once, as many to a line as are sure to fit."""
+    pairs = [pair for pair in pairs if pair[0] != pair[1]]
+    line = f"{', '.join(old for old, _ in pairs)} = {', '.join(new for _, new in pairs)}"
+    if len(line) <= 76:
+        return [line] if pairs else []
+    return [f"{old} = {new}" for old, new in reversed(pairs)]
+
+
+def _by_rounds(recurrence: Recurrence, names: Names, streams: Sequence[Variable]) -> list[str]:
+    round_, writer = names[recurrence.round], _one_round(recurrence, names, 2)
+    members = zip(recurrence.streams[1:], streams[1:], strict=True)
+    lines = [f"{names[member]} = {names[stream]}[{round_} - 1]" for member, stream in members]
+    lines += writer.lines
+    lines += _rebinding([(names[state.old], names[state.new]) for state in recurrence.states])
+    lines.append(f"iterates[{round_} - 1] = {names[recurrence.states[0].old]}")
+    return [
+        f"for {round_}, {names[recurrence.streams[0]]} in enumerate(stream, 1):",
+        *indented(lines),
+    ]
+
+
+def _by_blocks(
+    recurrence: Recurrence, block: Blocked, names: Names, streams: Sequence[Variable]
+) -> list[str]:
+    rows, program = block.rows, shared(transformed(block.program, ordered))
+    for variable in (recurrence.round, *recurrence.streams):
+        names.given[rows[variable]] = names[variable]
+    states = [replace(s, new=rows[s.new]) for s in recurrence.states if s.new in rows]
+    name_successors(program, states, names)
+    writer = NumpyWriter(names, 2, guarded=True)
+    writer.kinds[rows[recurrence.round]] = Kind.WIDE
+    stored = [f"iterates[rows] = {names[states[0].new]}"]
+    for each in program:
+        if each.target is states[0].new and is_entry(each.value.body, "running"):
+            writer.assign(each, into="iterates[rows]")
+            stored = []
+        else:
+            writer.assign(each)
+    carried = [state for state in states if state.old in inputs_of(program)]
+    lines = [*writer.lines, *stored]
+    lines += _rebinding([(names[state.old], f"{names[state.new]}[-1]") for state in carried])
+    given = {
+        names[m]: f"{names[s]}[rows]" for m, s in zip(recurrence.streams, streams, strict=True)
+    }
+    given[names[recurrence.round]] = "np.arange(rows.start, rows.stop) + 1.0"
+    given[names[block.count]] = "rows.stop - rows.start"
+    lines = [
+        f"{name} = {value}" for name, value in given.items() if name in words_in(lines)
+    ] + lines
+    return ["for rows in _blocks(stream):", *indented(lines)]

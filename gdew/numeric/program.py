@@ -35,7 +35,6 @@ _ROLES = {
     "one_minus_power": "correction",
     "log": "logarithm",
     "log_weight": "logarithm",
-    "read": "chosen",
 }
 _RESULTS = {"solve": "solution", "least_squares": "solution", "inverse": "inverse", "det": "det"}
 
@@ -61,6 +60,10 @@ def role_of(term: Term) -> str:
     """A name for a part that the mathematics left nameless."""
     if term.op == "entry":
         return _RESULTS.get(term.body.data[0], "z")
+    if term.op == "read" and (chooser := next((p for p in term.args if p.op == "read"), None)):
+        return f"{term.data.name}_{chooser.data.name}"
+    if term.op in ("log", "log_weight", "sqrt", "abs") and term.body.op == "read":
+        return f"{term.op.removesuffix('_weight')}_{term.body.data.name}"
     if term.op in COMPARISONS:
         return "holds"
     if term.op == "sum" and term.free:
@@ -70,6 +73,11 @@ def role_of(term: Term) -> str:
 
 def transformed(program: Program, change: Callable[[Term], Term]) -> Program:
     return [each._replace(value=change(each.value)) for each in program]
+
+
+def inputs_of(program: Program) -> set[Variable]:
+    read = {variable for each in program for variable in each.value.variables}
+    return read - {variable for each in program for variable in (each.target, each.extra)}
 
 
 def needed(program: Program, outputs: Iterable[Variable]) -> Program:
@@ -120,9 +128,9 @@ def is_cheap(term: Term) -> bool:
     """Whether writing `term` twice costs nothing."""
     if term.op == "read":
         return not any(position.op == "read" and position.free for position in term.args)
-    if term.op == "neg":
-        return is_cheap(term.body)
-    if term.op in ("constant", "delta", "array", "call") or is_integer(term):
+    if term.op in ("neg", "delta", "array", "call") or is_integer(term):
+        return True
+    if not term.variables and not term.free:
         return True
     simple = all(part.op == "read" or value_of(part) is not None for part in term.args)
     return simple and not term.free and term.op in ("number", "add", "mul", "div", "pow")

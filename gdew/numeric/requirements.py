@@ -70,7 +70,10 @@ def domain_of(
                 limit, written = lowering.at(bound.value), to_text(bound.value)
                 tests.append(make(sign + "=" * bound.closed, value, limit))
                 mark = {">": "≥", "<": "≤"}[sign] if bound.closed else sign
-                words.append(f"{'and ' * (len(words) > 1)}{mark} {written}")
+                if sign == ">" and domain.upper:
+                    words.insert(0, f"{written} {'≤' if bound.closed else '<'}")
+                else:
+                    words.append(f"{mark} {written}")
         if tests:
             holds = make("and", *tests) if len(tests) > 1 else tests[0]
             yield Requirement(holds, " ".join(words), None if variable.shape else variable)
@@ -80,6 +83,10 @@ def domain_of(
         kind = {"strict": "definite", "semi": "semidefinite", "": "symmetric"}[domain.definite]
         words = [name, "to be", "symmetric and positive" * bool(domain.definite), kind]
         yield Requirement(_test(kind, whole(variable)), " ".join(filter(None, words)))
+
+
+def at_least_one(size: Variable, name: str) -> Requirement:
+    return Requirement(make(">=", read(size), ONE), f"{name} ≥ 1", size)
 
 
 def domains(lowering: Lowering, arguments: Arguments) -> Iterator[Requirement]:

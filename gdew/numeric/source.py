@@ -1,4 +1,4 @@
-"""Python text, laid out as `ruff format` would at any line length from 88 up."""
+"""Python text, laid out as `ruff format` would by default."""
 
 import ast
 import builtins
@@ -49,10 +49,12 @@ class Names:
         self.taken.add(name)
         return name
 
-    def __getitem__(self, variable: Variable) -> str:
+    def name(self, variable: Variable) -> str:
         if variable not in self.given:
             self.given[variable] = self.claim(variable.name)
         return self.given[variable]
+
+    __getitem__ = name
 
     def copy(self) -> "Names":
         names = Names(self.taken)
@@ -65,10 +67,12 @@ def indented(lines: Iterable[str], depth: int = 1) -> list[str]:
 
 
 def bracketed(head: str, items: Sequence[str], tail: str = ")", depth: int = 1) -> list[str]:
-    """A call or a signature: on one line if it fits, and otherwise one item a line."""
+    """A call or a signature: on one line, or its items on one, or one item a line."""
     line = head + ", ".join(items) + tail
     if len(INDENT * depth + line) <= WIDTH:
         return [line]
+    if len(INDENT * (depth + 1) + ", ".join(items)) <= WIDTH:
+        return [head, INDENT + ", ".join(items), tail]
     return [head, *indented(f"{item}," for item in items), tail]
 
 
@@ -86,13 +90,16 @@ def docstring(paragraphs: Sequence[str | Sequence[str]], depth: int = 1) -> list
     """Prose is filled, and a list of formulas is set off, one a line."""
     width = WIDTH - len(INDENT) * depth - 6
     lines: list[str] = []
-    for paragraph in filter(None, paragraphs):
+    paragraphs = [each for each in paragraphs if each]
+    # A formatter takes the indent off formulas that no prose follows.
+    margin = INDENT * any(isinstance(each, str) for each in paragraphs[1:])
+    for paragraph in paragraphs:
         if isinstance(paragraph, str):
             lines += textwrap.wrap(quoted(paragraph), width, break_on_hyphens=False)
         else:
             for formula in paragraph:
                 lines += textwrap.wrap(
-                    quoted(formula), width, initial_indent=INDENT, subsequent_indent=INDENT * 2
+                    quoted(formula), width, initial_indent=margin, subsequent_indent=margin + INDENT
                 )
         lines.append("")
     if len(lines) <= 2:
@@ -110,7 +117,7 @@ def function(
 ) -> str:
     parameters = parameters[:-1] if parameters and parameters[-1] == "*" else parameters
     head = bracketed(f"def {name}(", parameters, f") -> {returns}:", depth=0)
-    return "\n".join([*decorators, *head, *indented([*docstring(about), *body])])
+    return "\n".join([*decorators, *head, *indented([*(docstring(about) if about else []), *body])])
 
 
 def words_in(lines: Iterable[str]) -> set[str]:

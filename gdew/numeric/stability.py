@@ -4,9 +4,17 @@ from collections.abc import Collection
 
 from gdew.numeric.algebra import Product, bounds, factors, nonnegative, positive, separate, summands
 from gdew.numeric.contraction import is_structured, ordered
-from gdew.numeric.exponentials import is_centred, is_exponential, shifted
+from gdew.numeric.exponentials import centred_index, is_exponential, quotient_by_total, shifted
 from gdew.numeric.integrals import erf_difference
-from gdew.numeric.program import Program, inlined, needed, reused, transformed
+from gdew.numeric.program import (
+    Assignment,
+    Program,
+    inlined,
+    needed,
+    reused,
+    transformed,
+    variable_for,
+)
 from gdew.numeric.terms import (
     ONE,
     TWO,
@@ -25,6 +33,7 @@ from gdew.numeric.terms import (
     mul,
     neg,
     power,
+    read,
     rewrite,
     sub,
     value_of,
@@ -35,7 +44,19 @@ from gdew.numeric.terms import (
 def optimised(program: Program, outputs: Collection[Variable]) -> Program:
     """`program` in its stable form, with its sums in the cheapest order."""
     program = transformed(inlined(program, outputs, hides_structure), stabilised)
+    program = [part for each in program for part in _weights_first(each)]
     return needed(reused(transformed(program, ordered)), outputs)
+
+
+def _weights_first(assignment: Assignment) -> Program:
+    """u/Σu, with u computed once."""
+    weights = quotient_by_total(assignment.value)
+    if not weights or weights.body.op == "read":
+        return [assignment]
+    variable = variable_for("weights", weights)
+    mass = bind("sum", weights.bound, read(variable, *weights.bound))
+    value = array(weights.bound, div(read(variable, *weights.bound), mass))
+    return [Assignment(variable, weights), assignment._replace(value=value)]
 
 
 def hides_structure(term: Term) -> bool:
@@ -157,12 +178,10 @@ def _conjugate(term: Term) -> Term | None:
 
 def _centred_sum(term: Term) -> Term | None:
     """In z − max z, a sum of losses is needed only up to a constant, so it can be kept small."""
-    if not is_centred(term):
+    if not (index := centred_index(term)):
         return None
-    level, peak = term.args[0], neg(term.args[1])
-    index = next(i for i in level.free if i.size is peak.shape[0] and peak.at(i) is level)
     parts = []
-    for part in summands(level):
+    for part in summands(term.body):
         scale, varying = separate(part, index)
         if varying.op == "sum" and varying.free == (index,):
             row = fresh(varying.shape[0])

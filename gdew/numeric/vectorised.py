@@ -83,14 +83,15 @@ class NumpyWriter(Writer):
         self.kinds: dict[Variable, Kind] = {}
         self._integers = False
 
-    def assign(self, assignment: Assignment, *, exact: bool = False) -> None:
+    def assign(self, assignment: Assignment, *, into: str = "", **output: bool) -> None:
+        """With options for `output`, the value leaves the function. A call can write `into`."""
         target, value, extra = assignment
         head = ", ".join(self.names[each] for each in (target, extra) if each)
-        self.margin = len(head) + 3
-        code = self.output(value, copy=True) if exact else self.array(value)
+        out = f", out={into}" if into else ""
+        self.margin = len(head + out) + 3
+        code = self.output(value, **output) if output else self.array(value)
         self.kinds[target] = code.kind
-        if code.text != head:
-            self.lines.append(f"{head} = {code.text}")
+        self.lines.append(f"{head} = {code.text[:-1]}{out}{code.text[-1]}")
 
     def output(self, value: Term, *, copy: bool = False) -> Code:
         """An array that leaves the function, and so has the dtype of the data."""
@@ -293,6 +294,7 @@ class NumpyWriter(Writer):
             template = f'np.vectorize({name}, signature="{signature}")({{}})'
         parts = [self.array(argument, batch) for argument in arguments]
         kind = Kind.WIDE if function in ("given", "subsets", "rank") else None
+        kind = parts[0].kind if function == "append" else kind
 
         def build(parts: list[Code]) -> Code:
             text = template.format(", ".join(part.text for part in parts))

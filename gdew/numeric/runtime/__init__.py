@@ -1,5 +1,5 @@
 """Helpers that are copied, as far as they are needed, into generated modules.
 
 Nothing imports them. They are files of their own so that the linter and the type checker see them.
-Each keeps to 88 columns, or is broken by a trailing comma, so that it is formatted at any width.
+No line is wrapped or over 88 columns, so they are formatted at that width and at this project's.
 """

@@ -1,6 +1,7 @@
 """Helpers for the arguments, in both back ends."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -89,7 +90,43 @@ def _rank(A: Array) -> int:
 
 def _epochs(n: int, size: int, steps: int, seed: int) -> Iterator[NDArray[np.intp]]:
     """Batches, one a row, from one shuffle of the n samples after another."""
+    _require(1 <= _whole("batch_size", size) <= n, f"1 ≤ batch_size ≤ {n}, not {size}")
     generator = np.random.default_rng(seed)
     for done in range(0, steps, n // size):
         count = min(n // size, steps - done)
         yield generator.permutation(n)[: count * size].reshape(count, size)
+
+
+def _batches(n: int, size: int | None, steps: int, seed: int) -> Iterator[Any]:
+    """What to index the samples with in each step."""
+    if size is None:
+        return itertools.repeat(slice(None), steps)
+    return itertools.chain.from_iterable(_epochs(n, size, steps, seed))
+
+
+def _finite(*arrays: Any) -> bool:
+    return all(np.isfinite(array).all() for array in arrays)
+
+
+@np.errstate(all="ignore")
+def _search_by_threes(final_loss: Callable[[float], float], first: float) -> float:
+    """Move by factors of 3 from `first`, down and then up, while the loss improves."""
+
+    def score(power: int) -> float:
+        try:
+            value = float(final_loss(first * 3.0**power))
+        except ValueError:  # The step size, or where it led, is outside a domain.
+            return np.inf
+        return value if np.isfinite(value) else np.inf
+
+    power, best = 0, score(0)
+    for move in (-1, 1):
+        while abs(power + move) <= 40:
+            trial = score(power + move)
+            if trial >= best and best < np.inf:
+                break
+            power, best = power + move, trial
+    if best == np.inf:
+        final_loss(first)  # Let a bad argument raise its own error.
+        raise ValueError("the loss diverges at every step size tried")
+    return first * 3.0**power

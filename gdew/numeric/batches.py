@@ -1,0 +1,78 @@
+"""The gradient on a batch of the samples: an unbiased estimate of the whole gradient."""
+
+from dataclasses import dataclass
+
+from gdew.notation import expression as ex
+from gdew.numeric.formulas import Formula
+from gdew.numeric.program import Assignment, Program, variable_for
+from gdew.numeric.stability import optimised
+from gdew.numeric.terms import (
+    Term,
+    Variable,
+    div,
+    fresh,
+    map_parts,
+    mul,
+    read,
+    replace_reads,
+    total,
+    walk,
+)
+
+
+@dataclass(frozen=True)
+class Gradient:
+    parameter: Variable
+    name: str
+    """What the parameter is called while it is being fitted."""
+    program: Program
+    """Assigns the gradient last. It reads `batch`, if there are samples."""
+    samples: Term | None
+    batch: Variable
+    """The positions of the chosen samples."""
+
+
+def batch_gradient(formula: Formula, parameter: ex.Symbol) -> Gradient:
+    variable = formula.lowering.variables[parameter]
+    name = formula.arguments.names[variable]
+    batch = Variable("batch", (read(Variable("b", kind="integer", lower=1)),), "integer", lower=0)
+    *named, last = formula.stated
+    value = last.value
+    for each in reversed(named):
+        value = replace_reads(value, {each.target: each.value})
+    # A penalty sums over the parameter's axes, and the samples are counted by some other size.
+    sizes = [part.shape[0] for part in walk(value) if part.op == "sum"]
+    data = [each for each in formula.arguments.given.values() if each.shape]
+    rows = [size for size in sizes if any(size is each.shape[0] for each in data)]
+    for size in dict.fromkeys(size for size in rows if size not in variable.shape):
+        if _is_linear_in_sums(value.body, size):
+            estimate = _estimated(value, size, batch)
+            result = variable_for("gradient", estimate)
+            return Gradient(
+                variable, name, optimised([Assignment(result, estimate)], [result]), size, batch
+            )
+    return Gradient(variable, name, formula.program, None, batch)
+
+
+def _holds_sum(term: Term, size: Term) -> bool:
+    return any(size in part.shape for part in walk(term))
+
+
+def _is_linear_in_sums(term: Term, size: Term) -> bool:
+    """Whether `term` is linear in its sums over samples, so that estimating them adds no bias."""
+    holding = [part for part in term.args if _holds_sum(part, size)]
+    if size in term.shape:
+        return term.op == "sum" and not holding
+    linear = (
+        term.op in ("add", "neg", "sum")
+        or (term.op == "mul" and len(holding) == 1)
+        or (term.op == "div" and holding == [term.body] != [term.args[1]])
+    )
+    return not holding or (linear and all(_is_linear_in_sums(part, size) for part in holding))
+
+
+def _estimated(term: Term, size: Term, batch: Variable) -> Term:
+    if term.op == "sum" and size in term.shape:
+        index = fresh(batch.shape[0])
+        return mul(div(size, index.size), total(index, term.at(read(batch, index))))
+    return map_parts(term, lambda part: _estimated(part, size, batch))

@@ -1,0 +1,109 @@
+"""Many rounds at once, for a rule whose states are all running sums, averages or maxima."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from gdew.numeric.algebra import linear_in
+from gdew.numeric.program import Assignment, Program
+from gdew.numeric.recurrence import Recurrence, State
+from gdew.numeric.terms import (
+    ONE,
+    Term,
+    Variable,
+    array,
+    call,
+    entry,
+    fresh,
+    is_entry,
+    read,
+    replace_reads,
+    tabulate,
+    walk,
+    whole,
+)
+
+
+class Blocked(NamedTuple):
+    program: Program
+    rows: dict[Variable, Variable]
+    """For what changes from round to round, the variable with one row for each round."""
+    count: Variable
+
+
+def blocked(recurrence: Recurrence) -> Blocked | None:
+    """The round's program with an axis for the round, unless a state feeds back nonlinearly."""
+    count = Variable("count", kind="integer", lower=1)
+    now = fresh(read(count))
+    rows: dict[Variable, Variable] = {}
+    arrays: dict[Variable, Term] = {}
+    program: Program = []
+
+    def stack(variable: Variable) -> Variable:
+        rows[variable] = stacked = replace(variable, shape=(now.size, *variable.shape), kind="data")
+        arrays[variable] = tabulate(variable.shape, lambda *at: read(stacked, now, *at))
+        return stacked
+
+    for variable in (recurrence.round, *recurrence.streams):
+        stack(variable)
+    changing = [state for state in recurrence.states if state.new is not state.old]
+    waiting = list(recurrence.program)
+    if not all(map(_is_small, waiting)) or any(not recurrence.value_of(s.new) for s in changing):
+        return None
+    while waiting:
+        unknown = {each.target for each in waiting}
+        for each in waiting:
+            state = next((state for state in changing if state.new is each.target), None)
+            others = {
+                s.old: s for s in changing if s is not state and s.old in each.value.variables
+            }
+            if not unknown & (each.value.variables | {s.new for s in others.values()}):
+                break
+        else:
+            return None
+        waiting.remove(each)
+        for other in (other for other in others.values() if other.old not in rows):
+            arguments = [whole(other.old), whole(rows[other.new])]
+            program.append(Assignment(stack(other.old), _results("before", arguments, now, other)))
+        known = {v: a for v, a in arrays.items() if not state or v is not state.old}
+        value = replace_reads(each.value, known)
+        if state and state.old in value.variables:
+            if not (scan := _scan(state, value, now)):
+                return None
+            program.append(Assignment(stack(each.target), scan))
+        elif state or now in value.free:
+            program.append(Assignment(stack(each.target), array([now, *value.bound], value.body)))
+        else:
+            program.append(each)
+    return Blocked(program, rows, count)
+
+
+def _is_small(assignment: Assignment) -> bool:
+    """Whether a block of these takes no more memory than a block of the stream."""
+    return all(
+        len(part.free) < 2 and (part.op != "call" or part.data[0] == "recentred")
+        for part in walk(assignment.value)
+    )
+
+
+def _results(function: str, arguments: list[Term], now: Term, state: State) -> Term:
+    shape = (now.size, *state.old.shape)
+    return tabulate(shape, lambda *at: entry(call(function, arguments, shape), *at))
+
+
+def _scan(state: State, value: Term, now: Term) -> Term | None:
+    indices = [fresh(size) for size in value.shape]
+    body, old = value.at(*indices), read(state.old, *indices)
+    decay: list[Term] = []
+    if is_entry(body, "recentred") and body.body.args[0] is whole(state.old):
+        function, terms = "running_centred", body.body.args[1].at(*indices)
+    elif body.op == "max" and old in body.args:
+        function, terms = "running_max", body.args[body.args[0] is old]
+    elif (line := linear_in(body, old)) and now not in line[0].free:
+        function, terms = "running", line[1]
+        decay = [] if line[0] is ONE else [array(line[0].free, line[0])]
+    else:
+        return None
+    if state.old in terms.variables:
+        return None
+    arguments = [whole(state.old), array([now, *indices], terms), *decay]
+    return _results(function, arguments, now, state)

@@ -1,0 +1,147 @@
+"""`fit`: a gradient rule joined to a loss, on all the samples or on batches of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gdew.derive.derivation import Derivation, Loss
+from gdew.errors import GdewError
+from gdew.notation.text import to_text
+from gdew.numeric.arguments import conversions, parameters, with_sizes
+from gdew.numeric.backend import Backend
+from gdew.numeric.batches import batch_gradient
+from gdew.numeric.formulas import Formula, formula_source
+from gdew.numeric.recurrence import LOCALS
+from gdew.numeric.source import Names, bracketed, function, indented
+from gdew.numeric.terms import Variable
+from gdew.numeric.updates import UpdateSource
+from gdew.numeric.vectorised import NumpyWriter
+
+_STEP_SIZES = ("lr", "learning_rate", "eta", "alpha")
+_OPTIONS = ("steps: int", "batch_size: int | None = None", "seed: int = 0")
+
+
+class FitSource:
+    def __init__(self, rule: UpdateSource, loss: Loss, backend: Backend) -> None:
+        self.rule, self.plan, self.loss, self.backend = rule, rule.plan, loss, backend
+        iterate = self.plan.robust.states[0].old
+        shapes = {each.shape for each in (iterate, self.plan.start, *self.plan.streams)}
+        if len(self.plan.streams) > 1 or len(shapes) > 1:
+            raise GdewError(
+                "a loss needs a rule with one stream, whose members have the iterate's shape."
+            )
+        scope = loss.gradient.scope
+        self.value = Derivation(
+            title="The loss",
+            problem=loss.value,
+            steps=(),
+            result=loss.value,
+            scope=scope,
+            name="loss",
+        )
+        self.formula = Formula(loss.gradient, also=[loss.parameter, loss.value], taken=LOCALS)
+        self.gradient = batch_gradient(self.formula, loss.parameter)
+        self.data = [
+            v for v in self.formula.arguments.given.values() if v is not self.gradient.parameter
+        ]
+        if len(self.gradient.parameter.shape) != len(iterate.shape) != 1:
+            raise GdewError(f"the rule's iterate and {to_text(loss.parameter)} differ in shape.")
+
+    def parts(self) -> list[str]:
+        gradient = replace(self.loss.gradient, name="loss_gradient", title="The loss's gradient")
+        return [
+            *formula_source(self.value, self.backend),
+            *formula_source(gradient, self.backend),
+            *self._fit(),
+            *self._search(),
+        ]
+
+    def _names(self) -> tuple[Names, list[Variable]]:
+        """The names in `fit`, and its keywords. A scalar that the rule and the loss share is one."""
+        names = self.formula.arguments.names.copy()
+        theirs = {names[each]: each for each in self.data}
+        own = []
+        for each in self.plan.hyperparameters:
+            names.given[each] = name = self.plan.names[each]
+            if name not in theirs:
+                own.append(each)
+                names.taken.add(name)
+            elif each.shape or theirs[name].shape:
+                raise GdewError(f"the loss and the rule both use {name}; rename it in the loss.")
+        names.given[self.gradient.parameter] = "start"
+        return names, [*self.data, *own]
+
+    def _signature(self, names: Names, keywords: Sequence[Variable]) -> list[str]:
+        return [
+            *parameters([self.gradient.parameter], names),
+            "*",
+            *parameters(keywords, names),
+            *_OPTIONS,
+        ]
+
+    def _fit(self) -> list[str]:
+        (names, keywords), gradient = self._names(), self.gradient
+        lines = self.formula.checks(names)
+        lines.append('_require(_whole("steps", steps) >= 0, f"steps ≥ 0, not {steps}")')
+        if gradient.samples:
+            count = NumpyWriter(names).integer(gradient.samples).text
+            lines.append(f"batches = _batches({count}, batch_size, int(steps), seed)")
+        else:
+            lines.append(
+                '_require(batch_size is None, "no batch_size: the loss is no mean over samples")'
+            )
+        flat = len(gradient.parameter.shape) != len(self.plan.start.shape)
+        handed = self.rule.keywords(names)
+        lines += bracketed("state = init(", ["start.ravel()" if flat else "start", *handed])
+        result = f"state.{self.plan.fields()[0]}"
+        checked = bool(self.rule.stream_requirements)
+        body = self.backend.fitting(self.plan, gradient, names, checked=checked)
+        lines += [*body.lines, f"return {result}{'.reshape(start.shape)' * flat}"]
+        given = [gradient.parameter, *self.data]
+        lines = [*conversions(given, names), *with_sizes(given, names, lines)]
+        about: list[str | list[str]] = [
+            f"The parameter {to_text(self.loss.parameter)} after some steps of the rule on the loss.",
+            [to_text(self.loss.value)],
+        ]
+        if gradient.samples:
+            about.append(
+                "With batch_size, each step estimates the sums over samples from one batch, and "
+                "takes the other terms whole. Each pass shuffles the samples afresh, from seed, "
+                "and leaves out those that do not fill a batch."
+            )
+        signature = self._signature(names, keywords)
+        return [function("fit", signature, "Array", about, lines, body.decorators), *body.kernels]
+
+    def _search(self) -> list[str]:
+        rates = [
+            self.plan.lowering.variables[each.symbol]
+            for wanted in _STEP_SIZES
+            for each in self.rule.update.hyperparameters
+            if wanted in (*each.aliases, each.symbol.name.identifier) and not each.symbol.shape
+        ]
+        if not rates:
+            return []
+        names, keywords = self._names()
+        rate = names[rates[0]]
+        handed = [
+            f"{name}={name}"
+            for name in (*(names[each] for each in keywords), "steps", "batch_size", "seed")
+        ]
+        value = Formula(self.value).arguments
+        given = {
+            **{s: names[v] for s, v in self.formula.arguments.given.items()},
+            self.loss.parameter: "fitted",
+        }
+        passed = [f"{value.names[v]}={given[s]}" for s, v in value.given.items()]
+        trial = [
+            f"def final_loss({rate}: float) -> float:",
+            *indented(bracketed("fitted = fit(", ["start", *handed], depth=2)),
+            *indented(bracketed("return loss(", passed, depth=2)),
+        ]
+        about = [
+            f"The best step size among {rate} times the powers of 3, by the loss that fit ends on.",
+            "It grows while the loss improves, and shrinks while the loss diverges or that helps.",
+        ]
+        lines = ["", *trial, "", f"return _search_by_threes(final_loss, {rate})"]
+        return [
+            function("search_step_size", self._signature(names, keywords), "float", about, lines)
+        ]

@@ -1,0 +1,94 @@
+"""Everything about an update rule that is settled before a back end prints it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+from gdew.notation.scope import Scope
+from gdew.numeric.carrying import with_centred_sums, with_logarithms, with_roots
+from gdew.numeric.contraction import ordered
+from gdew.numeric.factoring import with_factors, with_precisions
+from gdew.numeric.program import Program, transformed
+from gdew.numeric.recurrence import Recurrence, State, UpdateLowering
+from gdew.numeric.source import Names
+from gdew.numeric.stability import optimised, stabilised
+from gdew.numeric.terms import Variable
+from gdew.rules.rule import Update
+
+
+def _finished(recurrence: Recurrence) -> Recurrence:
+    states = tuple(replace(s, first=ordered(stabilised(s.first))) for s in recurrence.states)
+    program = optimised(recurrence.program, recurrence.outputs)
+    recurrence = with_factors(
+        with_centred_sums(replace(recurrence, states=states, program=program))
+    )
+    return replace(recurrence, program=transformed(recurrence.program, ordered)).pruned()
+
+
+class Plan:
+    def __init__(self, update: Update, scope: Scope) -> None:
+        self.lowering = lowering = UpdateLowering(update, scope)
+        stated = with_precisions(with_logarithms(lowering.recurrence))
+        rooted = with_roots(stated)
+        self.robust = _finished(rooted or stated)
+        """What `State` holds and `step` computes."""
+        self.plain = _finished(stated) if rooted else self.robust
+        """The same with squares for roots. It is faster, and right if its states end finite."""
+        self.start = lowering.start
+        self.streams = self.robust.streams
+        self._name_everything()
+
+    @property
+    def names(self) -> Names:
+        return self.lowering.arguments.names
+
+    @cached_property
+    def hyperparameters(self) -> list[Variable]:
+        """Those of the rule, then each size that no argument's shape shows."""
+        arguments = self.lowering.arguments
+        own = [each for each in arguments.given.values() if each not in self.streams]
+        shown = sizes_shown([self.start, *self.streams, *own])
+        used = {v for each in self.robust.program for v in each.value.variables}
+        used.update(v for state in self.robust.states for v in state.first.variables)
+        return own + [each for each in arguments.sizes.values() if each in used - shown]
+
+    @property
+    def initial_sizes(self) -> list[Variable]:
+        """The sizes that `init` needs and that only a stream shows."""
+        used = {v for state in self.robust.states for v in state.first.variables}
+        shown = sizes_shown([self.start, *self.hyperparameters]) | set(self.hyperparameters)
+        return [each for each in self.lowering.arguments.sizes.values() if each in used - shown]
+
+    def _name_everything(self) -> None:
+        states = (*self.robust.states, *self.plain.states)
+        sizes = self.lowering.arguments.sizes.values()
+        for variable in (*sizes, *(state.old for state in states), self.robust.round):
+            self.names.name(variable)
+
+    def fields(self, recurrence: Recurrence | None = None) -> list[str]:
+        recurrence = recurrence or self.robust
+        return [self.names[v] for v in (*(s.old for s in recurrence.states), recurrence.round)]
+
+    def squared(self) -> list[str]:
+        """The lines that turn the fields of a `State` into those of the plain form."""
+        pairs = zip(self.fields(self.plain), self.fields(), strict=True)
+        return [f"{plain} = {root}**2" for plain, root in pairs if plain != root]
+
+
+def sizes_shown(arrays: Iterable[Variable]) -> set[Variable]:
+    return {v for each in arrays for size in each.shape for v in size.variables}
+
+
+def name_successors(
+    program: Program, successors: Iterable[State], names: Names, *, reuse: bool = True
+) -> None:
+    """Let each new state take its old one's name, unless the old one is read afterwards."""
+    successors = list(successors)
+    places = {each.target: place for place, each in enumerate(program)}
+    for state in successors:
+        if state.new in places:
+            later = [each.value.variables for each in program[places[state.new] + 1 :]]
+            later.append(frozenset(each.new for each in successors))
+            free = reuse and not any(state.old in variables for variables in later)
+            name = names[state.old]
+            names.given[state.new] = name if free else names.claim(f"{name}_next")

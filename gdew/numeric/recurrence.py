@@ -1,0 +1,306 @@
+"""An update rule as a program for one round, with the state that passes between rounds."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from gdew.errors import GdewError
+from gdew.notation import expression as ex
+from gdew.notation.build import constant_value, shifted, split_offset
+from gdew.notation.build import number as numeral
+from gdew.notation.scope import Definition, Scope, match_indices
+from gdew.notation.signature import signature
+from gdew.notation.text import to_text
+from gdew.numeric.algebra import nonnegative, simplified
+from gdew.numeric.arguments import Arguments, declared, symbol_of
+from gdew.numeric.lowering import Lowering, Positions, no_code
+from gdew.numeric.program import Assignment, Program, variable_for
+from gdew.numeric.source import Names
+from gdew.numeric.terms import (
+    ONE,
+    ZERO,
+    Term,
+    Variable,
+    add,
+    array,
+    call,
+    entry,
+    fresh,
+    neg,
+    number,
+    read,
+    replace_reads,
+    tabulate,
+    whole,
+)
+from gdew.rules.rule import Update
+
+LOCALS = (
+    *("start", "stream", "state", "iterates", "rows", "steps", "batch", "batches", "batch_size"),
+    *("seed", "init", "step", "run", "fit", "loss", "loss_gradient", "fitted", "final_loss"),
+)
+"""The names that the functions of an update rule use for themselves."""
+
+
+@dataclass(frozen=True)
+class State:
+    old: Variable
+    new: Variable
+    """Assigned by the round, unless it is an `old`: a start that is kept, or a longer lag."""
+    first: Term
+    """The array before round 1."""
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    states: tuple[State, ...]
+    """The iterate comes first."""
+    program: Program
+    round: Variable
+    streams: tuple[Variable, ...]
+    """One round's member of each stream."""
+    notes: dict[Variable, str] = field(default_factory=dict)
+    """How a state is stored, if not as the rule writes it."""
+
+    @property
+    def outputs(self) -> list[Variable]:
+        return [state.new for state in self.states]
+
+    def value_of(self, variable: Variable) -> Term | None:
+        return next((each.value for each in self.program if each.target is variable), None)
+
+    def pruned(self) -> "Recurrence":
+        """Without the states that the iterate no longer depends on."""
+        live, count = {self.states[0].new}, 0
+        while len(live) > count:
+            count = len(live)
+            live |= {state.new for state in self.states if state.old in live}
+            for each in self.program:
+                if each.target in live or each.extra in live:
+                    live |= each.value.variables
+        states = [self.states[0], *(state for state in self.states[1:] if state.old in live)]
+        program = [each for each in self.program if each.target in live or each.extra in live]
+        return replace(self, states=tuple(states), program=program)
+
+
+def appended(rows: Term, row: Term) -> Term:
+    shape = (simplified(rows.shape[0], ONE), *rows.shape[1:])
+    return tabulate(shape, lambda *at: entry(call("append", [rows, row], shape), *at))
+
+
+def _is_birth(definition: Definition) -> bool:
+    """Whether a definition adds one member to a family in each round, as μ_{s,s} = x₁ does."""
+    symbols = [split_offset(index)[0] for index in definition.target.indices]
+    return len(symbols) == 2 and symbols[0] == symbols[1] != ex.ZERO
+
+
+class UpdateLowering(Lowering):
+    """Lowers the equations on demand, so that each comes after those that it reads."""
+
+    def __init__(self, update: Update, scope: Scope) -> None:
+        super().__init__(scope, {})
+        self.update = update
+        self.arguments = arguments = Arguments(Names(LOCALS))
+        formulas = [each.value for each in (*update.initial, *update.equations)]
+        sizes = signature([update.start, update.iterate, *formulas], scope).sizes
+        for size in (each for each in sizes if each != update.round):
+            arguments.sizes[size] = Variable(size.name.identifier, kind="integer", lower=1)
+        self.round = Variable(update.round.name.identifier, kind="integer", lower=1)
+        self.variables.update({**arguments.sizes, update.round: self.round})
+        symbols = [each.symbol for each in update.hyperparameters]
+        for symbol in sorted(symbols, key=lambda symbol: bool(symbol.shape)):
+            self.variables[symbol] = self._declared(symbol.name.identifier, symbol, state=False)
+        for symbol in symbols:
+            arguments.add(symbol, self.variables[symbol])
+        self.streams = {s: self._declared(s.name.identifier, s) for s in update.streams}
+        for symbol, variable in self.streams.items():
+            arguments.add(symbol, variable)
+        self.start = self._declared("start", symbol_of(update.start))
+        arguments.names.given[self.start] = "start"
+        name = symbol_of(update.start).name.identifier.rstrip("_")
+        if isinstance(update.start, ex.Member):
+            name += f"_{constant_value(update.start.indices[0])}".replace("-", "minus")
+        self.kept_start = self.variables[update.start] = replace(self.start, name=name)
+        self._states: dict[tuple[ex.Symbol, int | None], State] = {}
+        self._newest: dict[ex.Symbol, Variable | None] = {}
+        self._lags: dict[tuple[ex.Symbol, int], Variable] = {}
+
+    @cached_property
+    def recurrence(self) -> Recurrence:
+        iterate = self.update.iterate.family
+        if iterate.arity > 1:
+            raise GdewError("the iterate must have the round as its only index.")
+        self._lagged(iterate, 1)
+        for equation in self.update.equations:
+            if not _is_birth(equation):
+                self._new(equation.target.family)
+        while waiting := [key for key in self._lags if key not in self._states]:
+            family, lag = waiting[0]
+            new = self._new(family) if lag == 1 else self._lagged(family, lag - 1)
+            self._states[family, lag] = State(
+                self._lags[family, lag], new, self._first(family, lag)
+            )
+        order = [iterate, *(each.target.family for each in self.update.equations)]
+        keys = sorted(self._states, key=lambda key: order.index(key[0]) if key[1] else len(order))
+        states = [self._states[key] for key in keys]
+        states.append(State(self.kept_start, self.kept_start, whole(self.start)))
+        self._check_histories()
+        streams = tuple(self.streams.values())
+        return Recurrence(tuple(states), self.program, self.round, streams).pruned()
+
+    def _declared(
+        self, name: str, symbol: ex.Symbol, rows: Positions = (), *, state: bool = True
+    ) -> Variable:
+        shape = [*rows, *map(self.size, symbol.axes)]
+        return declared(name, shape, self.scope.domain(symbol), state=state)
+
+    def member(self, member: ex.Member, at: Positions) -> Term:
+        family = member.family
+        symbol, offset = split_offset(member.indices[0])
+        if family not in self.streams and not self._equations(family):
+            return self.defined_member(member, at)
+        if symbol == ex.ZERO:
+            return self._initial(member, at)
+        if symbol != self.update.round:
+            position = self.integer(self.at(member.indices[0]), neg(ONE))
+            return self.read(self._history(member), (position, *at))
+        if family in self.streams and not offset:
+            return read(self.streams[family], *at)
+        if family in self.streams or (lag := self._offset(family) - offset) < 0:
+            raise no_code(member, "it is not known in this round")
+        pairs = zip(member.indices[1:], self._lowest(family), strict=True)
+        rows = [self.integer(self.at(index), number(-lowest)) for index, lowest in pairs]
+        return self.read(self._lagged(family, lag) if lag else self._new(family), (*rows, *at))
+
+    def _equations(self, family: ex.Symbol) -> list[Definition]:
+        own = [each for each in self.update.equations if each.target.family == family]
+        return [each for each in own if not _is_birth(each)]
+
+    def _birth(self, family: ex.Symbol) -> Definition | None:
+        every = (*self.update.initial, *self.update.equations)
+        return next((d for d in every if d.target.family == family and _is_birth(d)), None)
+
+    def _offset(self, family: ex.Symbol) -> int:
+        return split_offset(self._equations(family)[0].target.indices[0])[1]
+
+    def _lowest(self, family: ex.Symbol) -> list[int]:
+        """Where each index after the round starts."""
+        indices = self._equations(family)[0].target.indices[1:]
+        lowers = [self.scope.domain(i).lower if isinstance(i, ex.Symbol) else None for i in indices]
+        values = [constant_value(lower.value) if lower else None for lower in lowers]
+        return [1 if value is None else int(value) for value in values]
+
+    def _rows(self, family: ex.Symbol, first_index: ex.Expr) -> Positions:
+        """How many members the family has for this first index, along each further one."""
+        if birth := self._birth(family):
+            born, own = (split_offset(index)[1] for index in birth.target.indices)
+            return (self.size(shifted(first_index, own - born)),)
+        rows, target = [], self._equations(family)[0].target
+        for index, lowest in zip(target.indices[1:], self._lowest(family), strict=True):
+            upper = self.scope.domain(index).upper if isinstance(index, ex.Symbol) else None
+            if upper is None:
+                raise no_code(target, r"declare its range, as in j \in \{1, \dots, J\}")
+            round_ = self.size(shifted(first_index, -self._offset(family)))
+            with self.binding({self.update.round: round_}):
+                rows.append(self.size(shifted(upper.value, 1 - lowest)))
+        return tuple(rows)
+
+    def _lagged(self, family: ex.Symbol, lag: int) -> Variable:
+        if (family, lag) not in self._lags:
+            name = family.name.identifier + ("", "", "_before", f"_before{lag - 1}")[min(lag, 3)]
+            with self.binding({}, afresh=True):
+                rows = self._rows(family, shifted(self.update.round, self._offset(family) - lag))
+            self._lags[family, lag] = self._declared(name, family, rows)
+        return self._lags[family, lag]
+
+    def _new(self, family: ex.Symbol) -> Variable:
+        """The member that this round defines."""
+        (target, formula), *others = self._equations(family)
+        if others:
+            raise no_code(target, "its family has two equations; join them in a cases environment")
+        if family not in self._newest:
+            self._newest[family] = None
+            with self.binding({}, afresh=True):
+                value = self._updated(target, formula)
+            known = self._declared(family.name.identifier, family, value.shape[: family.arity - 1])
+            found = variable_for(known.name, value)
+            self._newest[family] = variable = replace(
+                known, lower=max(known.lower, found.lower), upper=min(known.upper, found.upper)
+            )
+            self.program.append(Assignment(variable, value))
+        if (newest := self._newest[family]) is None:
+            raise no_code(target, "it is defined by itself in the same round")
+        return newest
+
+    def _updated(self, target: ex.Member, formula: ex.Expr) -> Term:
+        family, birth = target.family, self._birth(target.family)
+        sizes = self._rows(family, shifted(target.indices[0], -1) if birth else target.indices[0])
+        rows, at = [fresh(size) for size in sizes], self.indices(family)
+        values = [add(row, number(n)) for row, n in zip(rows, self._lowest(family), strict=True)]
+        with self.binding(dict(zip(target.indices[1:], values, strict=True))):
+            updated = array([*rows, *at], self.at(formula, at))
+        if not birth:
+            return updated
+        born, own = (split_offset(index)[1] for index in birth.target.indices)
+        newborn = birth.at((target.indices[0], shifted(target.indices[0], own - born)))
+        return appended(updated, array(at, self.at(newborn or birth.value, at)))
+
+    def _first(self, family: ex.Symbol, lag: int) -> Term:
+        index = numeral(1 + self._offset(family) - lag)
+        sizes, target = self._rows(family, index), self._equations(family)[0].target
+        rows, at = [fresh(size) for size in sizes], self.indices(family)
+        values = [add(row, number(n)) for row, n in zip(rows, self._lowest(family), strict=True)]
+        others = (ex.ONE,) if sizes == (ONE,) and self._birth(family) else target.indices[1:]
+        member = ex.Member(family, (index, *others))
+        if ZERO in sizes:
+            return array([*rows, *at], ZERO)
+        if target == self.update.iterate and not self._initial_definition(member):
+            shown = self.start.shape == self._lags[family, lag].shape
+            return whole(self.start) if shown else array(at, ZERO)
+        named = len(self.program)
+        self.forget_names()
+        with self.binding(dict(zip(target.indices[1:], values, strict=True))):
+            value = array([*rows, *at], self.at(member, at))
+        while len(self.program) > named:
+            each = self.program.pop()
+            value = replace_reads(value, {each.target: each.value})
+        self.forget_names()
+        return replace_reads(value, {self.kept_start: whole(self.start)})
+
+    def _initial_definition(self, member: ex.Member) -> Definition | None:
+        births = [each for each in self.update.equations if _is_birth(each)]
+        own = [d for d in (*self.update.initial, *births) if d.target.family == member.family]
+        return next((each for each in own if each.at(member.indices) is not None), None)
+
+    def _initial(self, member: ex.Member, at: Positions) -> Term:
+        if not (definition := self._initial_definition(member)):
+            raise no_code(member, "it is not kept; give it a state of its own")
+        values = match_indices(definition.target.indices, member.indices) or {}
+        with self.binding({symbol: self.at(value) for symbol, value in values.items()}):
+            return self.at(definition.value, at)
+
+    def _history(self, member: ex.Member) -> Variable:
+        """All the members of a family from 1 to t, for a rule that looks back on every round."""
+        family = member.family
+        if family.arity > 1:
+            raise no_code(member, "only its newest members are kept")
+        if (family, None) not in self._states:
+            name, rounds = f"{family.name.identifier}_history", read(self.round)
+            old = self._declared(name, family, (simplified(rounds, neg(ONE)),))
+            new = self._declared(name, family, (rounds,))
+            with self.binding({}, afresh=True):
+                row = self.array(ex.Member(family, (self.update.round,)))
+            self.program.append(Assignment(new, appended(whole(old), row)))
+            empty = tabulate((ZERO, *old.shape[1:]), lambda *_: ZERO)
+            self._states[family, None] = State(old, new, empty)
+        return self._states[family, None].new
+
+    def _check_histories(self) -> None:
+        """A state is no argument, so a read outside it must be ruled out here."""
+        for variable, lowest, highest, size in self.reaches:
+            inside = nonnegative(lowest) and nonnegative(simplified(size, neg(highest), neg(ONE)))
+            if not inside and self.round in size.variables:
+                rule = to_text(self.update.iterate)
+                raise GdewError(
+                    f"there is no code for {rule}: it may read a member of "
+                    f"{variable.name.removesuffix('_history')} that does not exist in round t."
+                )

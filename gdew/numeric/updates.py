@@ -1,0 +1,215 @@
+"""`State`, `init`, `step` and `run`: the parts that are the same in both back ends."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from gdew.notation import expression as ex
+from gdew.notation.text import to_text
+from gdew.notation.traversal import walk
+from gdew.numeric import requirements
+from gdew.numeric.arguments import (
+    annotation,
+    conversions,
+    parameters,
+    symbol_of,
+    unpacked,
+    with_sizes,
+)
+from gdew.numeric.backend import Backend
+from gdew.numeric.cost import leading_cost
+from gdew.numeric.formulas import abbreviations
+from gdew.numeric.plan import Plan
+from gdew.numeric.requirements import Requirement, checks
+from gdew.numeric.source import Names, as_tuple, bracketed, docstring, function, indented
+from gdew.numeric.terms import (
+    ONE,
+    Variable,
+    add,
+    array,
+    fresh,
+    read,
+    replace_reads,
+    tabulate,
+    whole,
+)
+from gdew.numeric.vectorised import NumpyWriter
+
+
+class UpdateSource:
+    def __init__(self, plan: Plan, backend: Backend, assumptions: Iterable[ex.Relation]) -> None:
+        self.plan, self.backend = plan, backend
+        self.update = plan.lowering.update
+        self.scalars = [each for each in plan.hyperparameters if not each.shape]
+        self.arrays = [each for each in plan.hyperparameters if each.shape]
+        self.requirements = self._requirements(assumptions)
+
+    def parts(self) -> list[str]:
+        return [self._state(), self._init(), *self._step(), *self._run(), *self._checked()]
+
+    def _requirements(self, assumptions: Iterable[ex.Relation]) -> list[Requirement]:
+        lowering, start = self.plan.lowering, self.update.start
+        scope = lowering.scope
+        known = [start, *(ex.Member(each, (self.update.round,)) for each in self.update.streams)]
+        stated = [
+            fact
+            for fact in dict.fromkeys([*scope.facts, *assumptions])
+            if all(node in known for node in walk(fact) if isinstance(node, ex.Member))
+        ]
+        domain = scope.domain(symbol_of(start))
+        found = [
+            *requirements.domains(lowering, lowering.arguments),
+            *requirements.domain_of(lowering, "start", lowering.start, domain),
+            *requirements.reaches(lowering, lowering.arguments),
+            *requirements.facts(lowering, stated),
+        ]
+        for size in set(self.scalars) & set(lowering.arguments.sizes.values()):
+            found.append(requirements.at_least_one(size, self.plan.names[size]))
+        begun = {lowering.kept_start: whole(lowering.start)}
+        return [each._replace(holds=replace_reads(each.holds, begun)) for each in found]
+
+    def _concerning(
+        self, *variables: Variable, unless: Sequence[Variable] = ()
+    ) -> list[Requirement]:
+        return [
+            each
+            for each in self.requirements
+            if each.holds.variables.intersection(variables)
+            and each.holds.variables.isdisjoint(unless)
+        ]
+
+    @property
+    def stream_requirements(self) -> list[Requirement]:
+        return self._concerning(
+            *self.plan.streams, self.plan.robust.round, unless=[self.plan.start]
+        )
+
+    def entering(self, arrays: Sequence[Variable], names: Names, body: Sequence[str]) -> list[str]:
+        """`body`, after the lines that convert the arguments and check their shapes."""
+        lines = conversions([*arrays, *self.arrays], names)
+        if scalars := [names[each] for each in self.scalars]:
+            lines += unpacked(scalars, "_checked", scalars)
+        return lines + with_sizes([*self.scalars, *arrays, *self.arrays], names, body)
+
+    def keywords(self, names: Names, extra: Sequence[Variable] = ()) -> list[str]:
+        """The hyperparameters, as one generated function hands them to another."""
+        return [f"{names[each]}={names[each]}" for each in (*self.plan.hyperparameters, *extra)]
+
+    def _state(self) -> str:
+        recurrence, names = self.plan.robust, self.plan.names
+        fields = []
+        for state in recurrence.states:
+            note = recurrence.notes.get(state.old)
+            fields.append(
+                f"{names[state.old]}: {annotation(state.old)}{f'  # {note}' * bool(note)}"
+            )
+        fields.append(f"{names[recurrence.round]}: int  # the number of rounds done")
+        about = docstring(
+            [f"What a round hands to the next. The iterate is {self.plan.fields()[0]}."]
+        )
+        return "\n".join(["class State(NamedTuple):", *indented([*about, "", *fields])])
+
+    def _init(self) -> str:
+        plan, names = self.plan, self.plan.names.copy()
+        rounds = [*plan.streams, plan.robust.round]
+        tests = checks(self._concerning(plan.start, *self.arrays, unless=rounds), names)
+        writer = NumpyWriter(names)
+        writer.margin = 8 + max(map(len, plan.fields()))
+        values = [writer.output(state.first, copy=True).text for state in plan.robust.states]
+        items = [
+            f"{name}={value}" for name, value in zip(plan.fields(), [*values, "0"], strict=True)
+        ]
+        body = [*tests, *writer.lines, *bracketed("return State(", items)]
+        sizes = plan.initial_sizes
+        given = [*parameters([plan.start], names), "*"]
+        given += parameters([*plan.hyperparameters, *sizes], names)
+        initial = [f"{to_text(d.target)} = {to_text(d.value)}" for d in self.update.initial]
+        about = [f"The state before round 1, where start is {to_text(self.update.start)}.", initial]
+        return function("init", given, "State", about, self.entering([plan.start], names, body))
+
+    def _step(self) -> list[str]:
+        plan, names = self.plan, self.plan.names.copy()
+        first, *others = plan.streams
+        given = ["state: State", *parameters([first], names), "*"]
+        given += parameters([*others, *plan.hyperparameters], names)
+        round_ = names[plan.robust.round]
+        tests = self._concerning(
+            *plan.streams, plan.robust.round, *self.arrays, unless=[plan.start]
+        )
+        lines = [f"{round_} += 1", *checks(tests, names)]
+        body = self.backend.stepping(plan, names)
+        iterate = plan.robust.states[0].old
+        lines = self.entering([iterate, *plan.streams], names, [*lines, *body.lines])
+        lines = [f"{', '.join(plan.fields())} = state", *lines]
+        equations = self.update.equations
+        about: list[str | list[str]] = [
+            f"The state after one more round, {round_}. The old state is left as it is.",
+            [
+                *(f"{to_text(each.target)} = {to_text(each.value)}" for each in equations),
+                *abbreviations(*(each.value for each in equations)),
+            ],
+            f"The cost is {leading_cost(plan.robust.program)}.",
+        ]
+        return [function("step", given, "State", about, lines, body.decorators), *body.kernels]
+
+    def _run(self) -> list[str]:
+        plan, names = self.plan, self.plan.names.copy()
+        count = Variable("T", kind="integer", lower=0)
+        streams = [replace(each, shape=(read(count), *each.shape)) for each in plan.streams]
+        names.given[streams[0]] = "stream"
+        for stream, member in list(zip(streams, plan.streams, strict=True))[1:]:
+            names.given[stream] = name = names[member]
+            names.given[member] = names.claim(f"{name}_{names[plan.robust.round]}")
+        now = fresh(read(count))
+        rows = {
+            member: tabulate(member.shape, lambda *at, whole=stream: read(whole, now, *at))
+            for member, stream in zip(plan.streams, streams, strict=True)
+        }
+        rows[plan.robust.round] = array([], add(now, ONE))
+        tests = self._concerning(*plan.streams, plan.robust.round)
+        lines = checks([r._replace(holds=replace_reads(r.holds, rows)) for r in tests], names)
+        lines += bracketed("state = init(", ["start", *self.keywords(names, plan.initial_sizes)])
+        writer = NumpyWriter(names)
+        sizes = [
+            writer.integer(size).text for size in (read(count), *plan.robust.states[0].old.shape)
+        ]
+        lines.append(f"iterates = np.empty({as_tuple(sizes)}, dtype)")
+        body = self.backend.running(plan, names, streams)
+        lines += body.lines
+        if plan.plain is not plan.robust:
+            lines += self._fallback(names, streams)
+        lines = self.entering([plan.start, *streams], names, [*lines, "return iterates"])
+        given = [*parameters([plan.start, streams[0]], names), "*"]
+        given += parameters([*streams[1:], *plan.hyperparameters], names)
+        members = [to_text(ex.Member(each, (self.update.round,))) for each in self.update.streams]
+        holders = ", and ".join(
+            f"{names[s]} one {m}" for s, m in zip(streams, members, strict=True)
+        )
+        about = [
+            f"The iterates {to_text(self.update.iterate)} of all the rounds, one a row.",
+            f"Along the first axis, {holders.replace(' one ', ' holds one ', 1)} for each round.",
+        ]
+        return [function("run", given, "Array", about, lines, body.decorators), *body.kernels]
+
+    def _fallback(self, names: Names, streams: Sequence[Variable]) -> list[str]:
+        plan, round_ = self.plan, names[self.plan.robust.round]
+        members = [f"{names[each]}={names[each]}[{round_}]" for each in streams[1:]]
+        given = ["state", f"stream[{round_}]", *members, *self.keywords(names)]
+        return [
+            "# Squares are faster than the roots that step keeps, but may be out of range.",
+            f"if not _finite({', '.join(plan.fields(plan.plain)[:-1])}):",
+            f"    for {round_} in range(len(stream)):",
+            *indented(bracketed("state = step(", given, depth=3), 2),
+            f"        iterates[{round_}] = state.{plan.fields()[0]}",
+        ]
+
+    def _checked(self) -> list[str]:
+        if not self.scalars:
+            return []
+        plan, names = self.plan, self.plan.names.copy()
+        sizes = set(plan.lowering.arguments.sizes.values()) - set(self.scalars)
+        others = [plan.start, *plan.streams, plan.robust.round, *self.arrays, *sizes]
+        lines = conversions(self.scalars, names)
+        lines += checks(self._concerning(*self.scalars, unless=others), names)
+        returned = [names[each] for each in self.scalars]
+        lines.append(f"return {', '.join(returned) if returned[1:] else as_tuple(returned)}")
+        return [function("_checked", parameters(self.scalars, names), "tuple[Any, ...]", [], lines)]
