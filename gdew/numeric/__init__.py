@@ -11,6 +11,7 @@ from gdew.numeric.cost import leading_cost
 from gdew.numeric.fitting import FitSource
 from gdew.numeric.formulas import Formula, formula_source
 from gdew.numeric.importing import imported
+from gdew.numeric.numba_backend import NumbaBackend
 from gdew.numeric.numpy_backend import NumpyBackend
 from gdew.numeric.plan import Plan
 from gdew.numeric.source import module
@@ -20,7 +21,7 @@ __all__ = ["argument_names", "cost", "generate", "load"]
 
 BackendName = Literal["numpy", "numba"]
 
-_BACKENDS: dict[str, type[Backend]] = {"numpy": NumpyBackend}
+_BACKENDS: dict[str, type[Backend]] = {"numpy": NumpyBackend, "numba": NumbaBackend}
 
 
 def generate(derived: Derived, *, backend: BackendName = "numpy") -> str:

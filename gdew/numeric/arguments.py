@@ -69,6 +69,11 @@ def parameters(variables: Iterable[Variable], names: Names) -> list[str]:
     return [f"{names[each]}: {annotation(each)}" for each in variables]
 
 
+def passed(variables: Iterable[Variable], names: Names) -> list[str]:
+    """Keyword arguments, as one generated function hands them to another."""
+    return [f"{names[each]}={names[each]}" for each in variables]
+
+
 def conversions(variables: Iterable[Variable], names: Names) -> list[str]:
     """The lines that give each argument the type that the rest counts on."""
     by_kind: dict[str, list[str]] = {"data": [], "parameter": [], "integer": [], "function": []}

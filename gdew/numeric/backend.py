@@ -32,7 +32,7 @@ class Backend(Protocol):
         """Return the `State` after one round, from the fields of the one before."""
 
     def running(self, plan: Plan, names: Names, streams: Sequence[Variable]) -> Body:
-        """Fill `iterates` from `state` in the plain form, leaving its last fields in locals."""
+        """Fill `iterates`, from `state` on."""
 
     def fitting(self, plan: Plan, gradient: Gradient, names: Names, *, checked: bool) -> Body:
-        """Advance `state` through `batches`, by calls of `step` if each must be `checked`."""
+        """Advance `state` through the batches, by calls of `step` if each must be `checked`."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gdew.derive.derivation import Derivation, Loss
 from gdew.errors import GdewError
 from gdew.notation.text import to_text
-from gdew.numeric.arguments import conversions, parameters, with_sizes
+from gdew.numeric.arguments import conversions, parameters, passed, with_sizes
 from gdew.numeric.backend import Backend
 from gdew.numeric.batches import batch_gradient
 from gdew.numeric.formulas import Formula, formula_source
@@ -14,7 +14,6 @@ from gdew.numeric.recurrence import LOCALS
 from gdew.numeric.source import Names, bracketed, function, indented
 from gdew.numeric.terms import Variable
 from gdew.numeric.updates import UpdateSource
-from gdew.numeric.vectorised import NumpyWriter
 
 _STEP_SIZES = ("lr", "learning_rate", "eta", "alpha")
 _OPTIONS = ("steps: int", "batch_size: int | None = None", "seed: int = 0")
@@ -82,15 +81,12 @@ class FitSource:
         (names, keywords), gradient = self._names(), self.gradient
         lines = self.formula.checks(names)
         lines.append('_require(_whole("steps", steps) >= 0, f"steps ≥ 0, not {steps}")')
-        if gradient.samples:
-            count = NumpyWriter(names).integer(gradient.samples).text
-            lines.append(f"batches = _batches({count}, batch_size, int(steps), seed)")
-        else:
+        if not gradient.samples:
             lines.append(
                 '_require(batch_size is None, "no batch_size: the loss is no mean over samples")'
             )
         flat = len(gradient.parameter.shape) != len(self.plan.start.shape)
-        handed = self.rule.keywords(names)
+        handed = passed(self.plan.hyperparameters, names)
         lines += bracketed("state = init(", ["start.ravel()" if flat else "start", *handed])
         result = f"state.{self.plan.fields()[0]}"
         checked = bool(self.rule.stream_requirements)
@@ -131,11 +127,11 @@ class FitSource:
             **{s: names[v] for s, v in self.formula.arguments.given.items()},
             self.loss.parameter: "fitted",
         }
-        passed = [f"{value.names[v]}={given[s]}" for s, v in value.given.items()]
+        evaluated = [f"{value.names[v]}={given[s]}" for s, v in value.given.items()]
         trial = [
             f"def final_loss({rate}: float) -> float:",
             *indented(bracketed("fitted = fit(", ["start", *handed], depth=2)),
-            *indented(bracketed("return loss(", passed, depth=2)),
+            *indented(bracketed("return loss(", evaluated, depth=2)),
         ]
         about = [
             f"The best step size among {rate} times the powers of 3, by the loss that fit ends on.",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gdew.numeric.arguments import passed
 from gdew.numeric.backend import Body
 from gdew.numeric.batches import Gradient
 from gdew.numeric.blocks import Blocked, blocked
@@ -48,11 +49,10 @@ class NumpyBackend:
             else _by_rounds(recurrence, names, streams)
         )
         loop = [*plan.squared(), *loop]
-        fields = [*plan.fields()[:-1], "_"]
-        fields = [name if name in words_in(loop) else "_" for name in fields]
-        retried = recurrence is not plan.robust
-        decorators = [_RETRIED] if retried else [_UNTAKEN] * may_warn(recurrence.program)
-        return Body([f"{', '.join(fields)} = state", *loop], decorators)
+        loop.insert(0, plan.unpacking(loop).replace(f" {plan.fields()[-1]} = ", " _ = "))
+        if recurrence is plan.robust:
+            return Body(loop, [_UNTAKEN] * may_warn(recurrence.program))
+        return Body([*loop, *_retried(plan, names, streams)], [_RETRIED])
 
     def fitting(self, plan: Plan, gradient: Gradient, names: Names, *, checked: bool) -> Body:
         writer = NumpyWriter(names, 2, guarded=may_warn(gradient.program))
@@ -65,16 +65,33 @@ class NumpyBackend:
             writer.assign(each)
         names.given[gradient.parameter] = "start"
         result = names[program[-1].target] + ".ravel()" * flat
-        handed = [f"{names[each]}={names[each]}" for each in plan.hyperparameters]
+        handed = passed(plan.hyperparameters, names)
         lines = [*writer.lines, *bracketed("state = step(", ["state", result, *handed], depth=2)]
         if not gradient.samples:
             return Body(
                 ["for _ in range(int(steps)):", *indented(lines)], [_UNTAKEN] * writer.guarded
             )
         size = writer.integer(gradient.batch.shape[0]).text
-        count = f"{size} = batch_size or {writer.integer(gradient.samples).text}"
-        loop = [count] * (size in words_in(lines)) + ["for batch in batches:", *indented(lines)]
+        samples = writer.integer(gradient.samples).text
+        loop = [f"{size} = batch_size or {samples}"] * (size in words_in(lines))
+        loop += [
+            f"for batch in _batches({samples}, batch_size, int(steps), seed):",
+            *indented(lines),
+        ]
         return Body(loop, [_UNTAKEN] * writer.guarded)
+
+
+def _retried(plan: Plan, names: Names, streams: Sequence[Variable]) -> list[str]:
+    round_ = names[plan.robust.round]
+    members = [f"{names[each]}={names[each]}[{round_}]" for each in streams[1:]]
+    given = ["state", f"stream[{round_}]", *members, *passed(plan.hyperparameters, names)]
+    return [
+        "# Squares are faster than the roots that step keeps, but may be out of range.",
+        f"if not _finite({', '.join(plan.fields(plan.plain)[:-1])}):",
+        f"    for {round_} in range(len(stream)):",
+        *indented(bracketed("state = step(", given, depth=3), 2),
+        f"        iterates[{round_}] = state.{plan.fields()[0]}",
+    ]
 
 
 def _one_round(recurrence: Recurrence, names: Names, depth: int) -> NumpyWriter:

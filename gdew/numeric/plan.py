@@ -1,6 +1,6 @@
 """Everything about an update rule that is settled before a back end prints it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,7 +10,7 @@ from gdew.numeric.contraction import ordered
 from gdew.numeric.factoring import with_factors, with_precisions
 from gdew.numeric.program import Program, transformed
 from gdew.numeric.recurrence import Recurrence, State, UpdateLowering
-from gdew.numeric.source import Names
+from gdew.numeric.source import Names, words_in
 from gdew.numeric.stability import optimised, stabilised
 from gdew.numeric.terms import Variable
 from gdew.rules.rule import Update
@@ -68,6 +68,11 @@ class Plan:
     def fields(self, recurrence: Recurrence | None = None) -> list[str]:
         recurrence = recurrence or self.robust
         return [self.names[v] for v in (*(s.old for s in recurrence.states), recurrence.round)]
+
+    def unpacking(self, lines: Sequence[str]) -> str:
+        """The line that names the fields of `state` that `lines` use."""
+        used = words_in(lines)
+        return f"{', '.join(name if name in used else '_' for name in self.fields())} = state"
 
     def squared(self) -> list[str]:
         """The lines that turn the fields of a `State` into those of the plain form."""

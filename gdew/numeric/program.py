@@ -12,6 +12,7 @@ from gdew.numeric.terms import (
     array,
     closed,
     map_parts,
+    neg,
     read,
     replace_reads,
     rewrite,
@@ -152,6 +153,8 @@ def shared(program: Program, apart: Callable[[Term, Term], bool] = lambda *_: Fa
         return map_parts(term, lambda part: visit(part, term))
 
     def visit(term: Term, parent: Term) -> Term:
+        if term.op == "neg":
+            return neg(visit(term.body, parent))
         key = closed(term)
         if key not in known:
             inner = within(term)

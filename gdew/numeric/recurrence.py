@@ -36,7 +36,18 @@ from gdew.rules.rule import Update
 
 LOCALS = (
     *("start", "stream", "state", "iterates", "rows", "steps", "batch", "batches", "batch_size"),
-    *("seed", "init", "step", "run", "fit", "loss", "loss_gradient", "fitted", "final_loss"),
+    *(
+        "seed",
+        "init",
+        "step",
+        "run",
+        "fit",
+        "loss",
+        "loss_gradient",
+        "fitted",
+        "fields",
+        "final_loss",
+    ),
 )
 """The names that the functions of an update rule use for themselves."""
 

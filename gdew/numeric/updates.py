@@ -11,6 +11,7 @@ from gdew.numeric.arguments import (
     annotation,
     conversions,
     parameters,
+    passed,
     symbol_of,
     unpacked,
     with_sizes,
@@ -20,7 +21,7 @@ from gdew.numeric.cost import leading_cost
 from gdew.numeric.formulas import abbreviations
 from gdew.numeric.plan import Plan
 from gdew.numeric.requirements import Requirement, checks
-from gdew.numeric.source import Names, as_tuple, bracketed, docstring, function, indented
+from gdew.numeric.source import Names, as_tuple, bracketed, docstring, function, indented, words_in
 from gdew.numeric.terms import (
     ONE,
     Variable,
@@ -90,10 +91,6 @@ class UpdateSource:
             lines += unpacked(scalars, "_checked", scalars)
         return lines + with_sizes([*self.scalars, *arrays, *self.arrays], names, body)
 
-    def keywords(self, names: Names, extra: Sequence[Variable] = ()) -> list[str]:
-        """The hyperparameters, as one generated function hands them to another."""
-        return [f"{names[each]}={names[each]}" for each in (*self.plan.hyperparameters, *extra)]
-
     def _state(self) -> str:
         recurrence, names = self.plan.robust, self.plan.names
         fields = []
@@ -135,11 +132,13 @@ class UpdateSource:
         tests = self._concerning(
             *plan.streams, plan.robust.round, *self.arrays, unless=[plan.start]
         )
-        lines = [f"{round_} += 1", *checks(tests, names)]
+        lines = checks(tests, names)
         body = self.backend.stepping(plan, names)
+        if round_ in words_in([*lines, *body.lines]):
+            lines.insert(0, f"{round_} += 1")
         iterate = plan.robust.states[0].old
         lines = self.entering([iterate, *plan.streams], names, [*lines, *body.lines])
-        lines = [f"{', '.join(plan.fields())} = state", *lines]
+        lines = [plan.unpacking(lines), *lines]
         equations = self.update.equations
         about: list[str | list[str]] = [
             f"The state after one more round, {round_}. The old state is left as it is.",
@@ -167,7 +166,9 @@ class UpdateSource:
         rows[plan.robust.round] = array([], add(now, ONE))
         tests = self._concerning(*plan.streams, plan.robust.round)
         lines = checks([r._replace(holds=replace_reads(r.holds, rows)) for r in tests], names)
-        lines += bracketed("state = init(", ["start", *self.keywords(names, plan.initial_sizes)])
+        lines += bracketed(
+            "state = init(", ["start", *passed([*plan.hyperparameters, *plan.initial_sizes], names)]
+        )
         writer = NumpyWriter(names)
         sizes = [
             writer.integer(size).text for size in (read(count), *plan.robust.states[0].old.shape)
@@ -175,8 +176,6 @@ class UpdateSource:
         lines.append(f"iterates = np.empty({as_tuple(sizes)}, dtype)")
         body = self.backend.running(plan, names, streams)
         lines += body.lines
-        if plan.plain is not plan.robust:
-            lines += self._fallback(names, streams)
         lines = self.entering([plan.start, *streams], names, [*lines, "return iterates"])
         given = [*parameters([plan.start, streams[0]], names), "*"]
         given += parameters([*streams[1:], *plan.hyperparameters], names)
@@ -189,18 +188,6 @@ class UpdateSource:
             f"Along the first axis, {holders.replace(' one ', ' holds one ', 1)} for each round.",
         ]
         return [function("run", given, "Array", about, lines, body.decorators), *body.kernels]
-
-    def _fallback(self, names: Names, streams: Sequence[Variable]) -> list[str]:
-        plan, round_ = self.plan, names[self.plan.robust.round]
-        members = [f"{names[each]}={names[each]}[{round_}]" for each in streams[1:]]
-        given = ["state", f"stream[{round_}]", *members, *self.keywords(names)]
-        return [
-            "# Squares are faster than the roots that step keeps, but may be out of range.",
-            f"if not _finite({', '.join(plan.fields(plan.plain)[:-1])}):",
-            f"    for {round_} in range(len(stream)):",
-            *indented(bracketed("state = step(", given, depth=3), 2),
-            f"        iterates[{round_}] = state.{plan.fields()[0]}",
-        ]
 
     def _checked(self) -> list[str]:
         if not self.scalars:

@@ -1,0 +1,162 @@
+"""The Numba back end: the same functions, round kernels of fused loops."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from gdew.numeric.arguments import annotation
+from gdew.numeric.backend import Body
+from gdew.numeric.batches import Gradient
+from gdew.numeric.nests import Statement, as_statements, copy, fused
+from gdew.numeric.numpy_backend import NumpyBackend
+from gdew.numeric.plan import Plan, name_successors
+from gdew.numeric.program import Program, inputs_of, transformed
+from gdew.numeric.scalar import LoopWriter
+from gdew.numeric.source import Names, bracketed, function, indented, words_in
+from gdew.numeric.terms import Variable, read, replace_reads, tabulate
+from gdew.numeric.vectorised import NumpyWriter
+
+_COMPILED = '@numba.njit(cache=True, error_model="numpy")'
+
+
+class NumbaBackend:
+    runtimes: tuple[str, ...] = ("checks", "arrays", "compiled")
+
+    def returning(self, name: str, program: Program, names: Names) -> Body:
+        result, own = program[-1].target, names.copy()
+        writer = LoopWriter(own, 1)
+        writer.write(fused(as_statements(program)), [], [result])
+        lines = [*writer.allocations, *writer.lines, f"return {own[result]}"]
+        given = [each for each in names.given if each in inputs_of(program)]
+        kernel, given = _kernel(f"_{name}_loops", given, own, lines, "Any")
+        values = [names[each] for each in given]
+        if result.shape or not any(each.shape for each in given):
+            return Body(bracketed(f"return _{name}_loops(", values), kernels=[kernel])
+        lines = [*bracketed(f"value = _{name}_loops(", values), "return dtype.type(value)"]
+        return Body(lines, kernels=[kernel])
+
+    def stepping(self, plan: Plan, names: Names) -> Body:
+        recurrence, own = plan.robust, plan.names.copy()
+        count, now = Variable("T", kind="integer"), Variable("row", kind="integer")
+        iterates, *streams = (
+            replace(each, shape=(read(count), *each.shape))
+            for each in (recurrence.states[0].old, *plan.streams)
+        )
+        own.given.update({iterates: "iterates", streams[0]: "stream"})
+        own.given.update(zip(streams[1:], map(own.name, plan.streams[1:]), strict=True))
+        rows = {
+            member: tabulate(member.shape, lambda *at, whole=stream: read(whole, read(now), *at))
+            for member, stream in zip(plan.streams, streams, strict=True)
+        }
+        program = transformed(recurrence.program, lambda value: replace_reads(value, rows))
+        writer = LoopWriter(own, 2, recurrence.round)
+        stored = copy(iterates, recurrence.states[0].new, read(now))
+        _one_round(writer, plan, program, [stored])
+        loop = [f"for {own[now]} in range(len(stream)):", *indented(writer.lines)]
+        given = [iterates, *streams, *plan.hyperparameters]
+        kernel = _rounds("_rounds", plan, given, own, [*writer.allocations, *loop])
+        iterate = plan.fields()[0]
+        members = [
+            f"np.atleast_1d({names[each]})" if not each.shape else f"{names[each]}[None]"
+            for each in plan.streams
+        ]
+        values = [
+            f"np.empty((1, *np.shape({iterate})), dtype)",
+            *members,
+            *_named(plan.hyperparameters, names),
+        ]
+        lines = bracketed("fields = _rounds(", [*values, "*_copied(state, dtype)"])
+        return Body([*lines, "return State(*fields)"], kernels=[kernel])
+
+    def running(self, plan: Plan, names: Names, streams: Sequence[Variable]) -> Body:
+        values = _named([*streams, *plan.hyperparameters], names)
+        return Body(bracketed("_rounds(", ["iterates", *values, "*state"]))
+
+    def fitting(self, plan: Plan, gradient: Gradient, names: Names, *, checked: bool) -> Body:
+        if checked:
+            return NumpyBackend().fitting(plan, gradient, names, checked=checked)
+        own, now = plan.names.copy(), Variable("row", kind="integer")
+        batches = replace(gradient.batch, shape=(read(Variable("steps")), *gradient.batch.shape))
+        own.given[batches] = "batches"
+        rows = {
+            gradient.batch: tabulate(gradient.batch.shape, lambda k: read(batches, read(now), k))
+        }
+        program = transformed(gradient.program, lambda value: replace_reads(value, rows))
+        result, point = program[-1].target, gradient.parameter
+        data = [each for each in names.given if each in inputs_of(program) - {point}]
+        writer = LoopWriter(own, 2, plan.robust.round)
+        writer.allocate(result, range(len(result.shape)))
+        iterate = plan.fields()[0]
+        views = [
+            f"{own[point]} = {iterate}.reshape({own[result]}.shape)",
+            f"{own[plan.streams[0]]} = {own[result]}.reshape({iterate}.shape)",
+        ]
+        slope = replace(result)
+        statements = as_statements([*program[:-1], program[-1]._replace(target=slope)])
+        writer.write(fused([*statements, copy(result, slope)]), [result])
+        _one_round(writer, plan, plan.robust.program, [])
+        loop = [f"for {own[now]} in range(len(batches)):", *indented(writer.lines)]
+        sizes = [v for size in point.shape for v in size.variables if v not in data]
+        given = [batches, *data, *sizes, *plan.hyperparameters]
+        kernel = _rounds("_steps", plan, given, own, [*writer.allocations, *views, *loop])
+        passes = "[np.empty((int(steps), 0), np.intp)]"
+        if gradient.samples:
+            passes = f"_passes({NumpyWriter(names).integer(gradient.samples).text}, batch_size, int(steps), seed)"
+        call = bracketed(
+            "fields = _steps(", ["batches", *_named(given[1:], names), "*state"], depth=2
+        )
+        lines = [f"for batches in {passes}:", *indented([*call, "state = State(*fields)"])]
+        return Body(lines, kernels=[kernel])
+
+
+def _named(variables: Iterable[Variable], names: Names) -> list[str]:
+    return [names[each] for each in variables]
+
+
+def _one_round(writer: LoopWriter, plan: Plan, program: Program, after: list[Statement]) -> None:
+    """Write a round, which changes the arrays of the state in place unless they grow."""
+    recurrence, names = plan.robust, writer.names
+    name_successors(program, recurrence.states, names, reuse=False)
+    statements = as_statements(program)
+    called = {each.target for each in statements if each.value.op == "call" and not each.at}
+    rebound = [state for state in recurrence.states[1:] if state.new in called]
+    # A longer lag takes its value before the shorter one changes.
+    changed = [s for s in reversed(recurrence.states) if s.new is not s.old and s not in rebound]
+    rebound += [state for state in changed if state.old.shape != state.new.shape]
+    copies = [copy(state.old, state.new) for state in changed if state not in rebound]
+    writer.lines.append(f"{names[recurrence.round]} += 1")
+    kept = [each.target for each in (*copies, *after)]
+    writer.write(fused([*statements, *copies, *after]), kept, [state.new for state in rebound])
+    writer.lines += [f"{names[state.old]} = {names[state.new]}" for state in reversed(rebound)]
+
+
+def _rounds(name: str, plan: Plan, given: list[Variable], names: Names, lines: list[str]) -> str:
+    fields = [*(state.old for state in plan.robust.states), plan.robust.round]
+    lines = [*lines, f"return {', '.join(_named(fields, names))}"]
+    return _kernel(name, [*given, *fields], names, lines, "tuple[Any, ...]", every=True)[0]
+
+
+def _kernel(
+    name: str,
+    given: list[Variable],
+    names: Names,
+    lines: list[str],
+    returns: str,
+    *,
+    every: bool = False,
+) -> tuple[str, list[Variable]]:
+    """A compiled function, and what it takes: all that is `given`, or all but the sizes shown."""
+    shown: dict[Variable, str] = {}
+    for each in given:
+        for axis, size in enumerate(each.shape):
+            if size.op == "read" and not (every and size.data in given):
+                shown.setdefault(size.data, f"{names[each]}.shape[{axis}]")
+    used = words_in(lines)
+    head = [
+        f"{names[size]} = {text}" for size, text in shown.items() if names.given.get(size) in used
+    ]
+    given = [each for each in given if each not in shown]
+    if "dtype" in used:
+        arrays = [names[each] for each in given if each.shape and each.kind == "data"]
+        head.append(f"dtype = {arrays[0]}.dtype" if arrays else "dtype = np.float64")
+    parameters = [f"{names[each]}: {annotation(each)}" for each in given]
+    return function(name, parameters, returns, [], [*head, *lines], [_COMPILED]), given

@@ -1,0 +1,278 @@
+"""Helpers of the Numba back end. Numba inlines the small ones, so their loops use SIMD."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numba
+import numpy as np
+
+from gdew.numeric.runtime.arrays import _NODES, _WEIGHTS
+from gdew.numeric.runtime.checks import Array, _epochs
+
+_jit = numba.njit(cache=True, error_model="numpy", forceinline=True)
+
+
+def _copied(state: tuple[Any, ...], dtype: Any) -> list[Any]:
+    return [np.array(part, dtype) if np.ndim(part) else part for part in state]
+
+
+def _passes(n: int, size: int | None, steps: int, seed: int) -> Iterable[Array]:
+    """Batches of samples, one a row, a pass over the data at a time."""
+    if size is None:
+        return [np.broadcast_to(np.arange(n), (steps, n))]
+    return _epochs(n, size, steps, seed)
+
+
+@numba.njit(cache=True, fastmath={"reassoc", "contract"})
+def _plus(total: float, term: float) -> float:
+    """An addition that may be reordered, unlike all the others."""
+    return total + term
+
+
+@_jit
+def _larger(a: float, b: float) -> float:
+    """max(a, b), by comparing bit patterns, since loops of integer maxima use SIMD."""
+    return _unordered(max(_ordered(a), _ordered(b)))
+
+
+@_jit
+def _ordered(x: float) -> Any:
+    bits = np.float64(x).view(np.int64)
+    return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
+
+
+@_jit
+def _unordered(bits: int) -> Any:
+    return np.int64(bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)).view(np.float64)
+
+
+_TAYLOR = tuple(1 / math.factorial(n) for n in range(13, 1, -1))
+
+
+@numba.njit(cache=True, fastmath={"contract"}, forceinline=True)
+def _exp_jit(x: float) -> Any:
+    """eˣ = 2ᵏeʳ to within an ulp, with no branch and no call."""
+    x = -746.0 if x < -746 else 710.0 if x > 710 else x
+    rounder = 1.5 * 2.0**52
+    rounded = np.float64(x * 1.4426950408889634 + rounder)
+    k = rounded - rounder
+    r = x - k * 0.6931471803691238 - k * 1.9082149292705877e-10
+    series = 0.0
+    for coefficient in _TAYLOR:
+        series = series * r + coefficient
+    # Scale in two halves, so that a result at either end of the range is right.
+    power = rounded.view(np.int64) - np.float64(rounder).view(np.int64)
+    low = np.int64(((power >> 1) + 1023) << 52).view(np.float64)
+    high = np.int64((power - (power >> 1) + 1023) << 52).view(np.float64)
+    return (1 + (r + r * r * series)) * low * high
+
+
+@_jit
+def _expit_jit(x: float) -> Any:
+    small = _exp_jit(-abs(x))
+    return (1.0 if x >= 0 else small) / (1 + small)
+
+
+@_jit
+def _hypot_jit(a: float, b: float) -> Any:
+    """√(a² + b²), scaled by a power of 2 if the squares would be out of range."""
+    size = np.float64(abs(a)) + abs(b)
+    down = 2.0**-600 if size > 1e150 else 2.0**600 if size < 1e-150 else 1.0
+    up = 2.0**600 if size > 1e150 else 2.0**-600 if size < 1e-150 else 1.0
+    return np.sqrt((a * down) ** 2 + (b * down) ** 2) * up
+
+
+@_jit
+def _one_minus_power_jit(base: float, exponent: float) -> Any:
+    if base == 0:
+        return 1.0 - base**exponent
+    log = exponent * np.log(base)
+    return 1.0 if log < -40 else -np.expm1(log)
+
+
+@_jit
+def _xlogy_jit(x: float, y: float) -> Any:
+    return 0.0 if x == 0 else x * np.log(y)
+
+
+@_jit
+def _xlog1py_jit(x: float, y: float) -> Any:
+    return 0.0 if x == 0 else x * np.log1p(y)
+
+
+@_jit
+def _rel_entr_jit(x: float, y: float) -> Any:
+    return 0.0 if x == 0 else x * np.log(x / y)
+
+
+@_jit
+def _gammasgn_jit(x: float) -> float:
+    return -1.0 if x < 0 and np.floor(x) % 2 else 1.0
+
+
+@_jit
+def _binomial_jit(n: float, k: float) -> Any:
+    if min(k, n - k) < 0 and min(k, n - k) % 1 == 0:
+        return 0.0
+    sign = _gammasgn_jit(n + 1) * _gammasgn_jit(k + 1) * _gammasgn_jit(n - k + 1)
+    below = math.lgamma(k + 1) + math.lgamma(n - k + 1)
+    return sign * np.exp(math.lgamma(n + 1) - below)
+
+
+@_jit
+def _digamma_jit(x: float) -> Any:
+    total = -np.pi / np.tan(np.pi * x) if x < 0 else 0.0
+    y = 1.0 - x if x < 0 else 1.0 * x
+    while y < 20:
+        total, y = total - 1 / y, y + 1
+    s = 1 / y**2
+    series = 1 / 12 - s * (1 / 120 - s * (1 / 252 - s * (1 / 240 - s / 132)))
+    return total + np.log(y) - 0.5 / y - s * series
+
+
+@_jit
+def _erfcx_jit(x: float) -> Any:
+    """exp(x²) erfc(x) for x ≥ 0, by a continued fraction where x is large."""
+    if x < 3:
+        return np.exp(x * x) * math.erfc(x)
+    tail = x
+    for n in range(6 + int(300 / (x * x)), 0, -1):
+        tail = x + n / 2 / tail
+    return 1 / (np.sqrt(np.pi) * tail)
+
+
+@_jit
+def _log_integral_jit(a: float, b: float) -> Any:
+    """log ∫₀¹ exp(a s − b s²) ds, for b ≥ 0."""
+    if b < 0:
+        raise ValueError("expected an integrand whose logarithm is concave")
+    # Reflect s, so that the integrand is largest in the left half.
+    level, a = max(a - b, 0.0), min(a, 2 * b - a)
+    root = np.sqrt(max(b, 1e-200))
+    left = -a / (2 * root)
+    scale = np.sqrt(np.pi) / 2 / root
+    if left < 0:
+        area = math.erf(left + root) - math.erf(left)
+        return level + left**2 + np.log(scale * area)
+    if b - a >= 0.5:
+        area = _erfcx_jit(left) - np.exp(a - b) * _erfcx_jit(left + root)
+        return level + np.log(scale * area)
+    area = 0.0  # Here the two terms would cancel, so use quadrature.
+    for n in range(len(_NODES)):
+        area += _WEIGHTS[n] * np.exp(_NODES[n] * (a - b * _NODES[n]))
+    return level + np.log(area)
+
+
+@_jit
+def _norm_jit(x: Array) -> Any:
+    """The length, even where its square is out of range."""
+    squares = 0.0
+    for i in range(len(x)):
+        squares = _plus(squares, np.float64(x[i]) ** 2)
+    if 1e-290 < squares < np.inf:
+        return np.sqrt(squares)
+    length = 0.0
+    for i in range(len(x)):
+        length = math.hypot(length, x[i])
+    return length
+
+
+@_jit
+def _centred_sum_jit(rows: Array, sign: int) -> Any:
+    """sign times the sum of the rows, less a constant that would drown the rest."""
+    leader = (sign * rows.sum(axis=0)).argmax()
+    total = np.zeros(rows.shape[1], rows.dtype)
+    for row in rows:
+        for i in range(len(row)):
+            total[i] += sign * (row[i] - row[leader])
+    return total - total.max()
+
+
+@_jit
+def _matmul_jit(A: Array, B: Array) -> Any:
+    return np.ascontiguousarray(A) @ np.ascontiguousarray(B)
+
+
+@_jit
+def _least_squares_jit(X: Array, y: Array, ridge: float = 0.0) -> Any:
+    """(XᵀX + ridge I)⁻¹Xᵀy, by QR."""
+    n, d = X.shape
+    penalty = (np.sqrt(ridge) * np.eye(d)).astype(X.dtype)
+    Q, R = np.linalg.qr(np.vstack((X, penalty)))
+    if _rank_jit(R) < d:
+        raise ValueError("expected a matrix whose columns are independent")
+    return np.linalg.solve(R, _matmul_jit(Q[:n].T, y))
+
+
+@_jit
+def _rank_jit(A: Array) -> Any:
+    """The rank, whatever the units of the columns, or of the rows if fewer."""
+    tall = A.copy() if A.shape[0] >= A.shape[1] else A.T.copy()
+    for j in range(tall.shape[1]):
+        tall[:, j] /= np.abs(tall[:, j]).max() or 1.0
+    return np.linalg.matrix_rank(tall)
+
+
+@_jit
+def _log_det_jit(A: Array) -> Any:
+    sign, size = np.linalg.slogdet(A)
+    return size + np.log(sign)
+
+
+@_jit
+def _definite_power_jit(A: Array, exponent: float) -> Any:
+    values, vectors = np.linalg.eigh(A)
+    rounded = values > -1e-6 * values[-1]
+    powers = np.where(rounded, np.maximum(values, 0), values) ** exponent
+    return _matmul_jit((vectors * powers).astype(A.dtype), vectors.T)
+
+
+@_jit
+def _absorb_jit(R: Array, row: Array) -> tuple[Array, Array]:
+    """The triangular S with SᵀS = RᵀR + row rowᵀ, by rotations, and S⁻ᵀ row."""
+    S, rest, whitened, cosines = R.copy(), row.copy(), row.copy(), 1.0
+    for i in range(len(row)):
+        length = _hypot_jit(S[i, i], rest[i])
+        cosine, sine = S[i, i] / length, rest[i] / length
+        upper, lower = S[i, i:], rest[i:]
+        for j in range(len(upper)):
+            above, below = upper[j], lower[j]
+            upper[j] = cosine * above + sine * below
+            lower[j] = cosine * below - sine * above
+        whitened[i], cosines = cosines * sine, cosines * cosine
+    return S, whitened
+
+
+@_jit
+def _back_substitute_jit(R: Array, y: Array) -> Array:
+    """R⁻¹y for an upper triangular R."""
+    x = y.copy()
+    for i in range(len(x) - 1, -1, -1):
+        known, row, total = x[i + 1 :], R[i, i + 1 :], 0.0
+        for j in range(len(known)):
+            total = _plus(total, row[j] * known[j])
+        x[i] = (x[i] - total) / R[i, i]
+    return x
+
+
+@_jit
+def _forward_substitute_jit(R: Array, b: Array) -> Any:
+    """R⁻ᵀb for an upper triangular R."""
+    return _back_substitute_jit(R.T[::-1, ::-1], b[::-1])[::-1].copy()
+
+
+@_jit
+def _root_power_jit(R: Array, y: Array, exponent: float) -> Any:
+    """(RᵀR)^exponent Rᵀy, from the singular values of R."""
+    U, values, Vt = np.linalg.svd(R)
+    rotated = values ** (2 * exponent + 1) * _matmul_jit(y, U)
+    return _matmul_jit(rotated.astype(R.dtype), Vt)
+
+
+@_jit
+def _append_jit(rows: Array, row: Any) -> Array:
+    longer = np.empty((len(rows) + 1, *rows.shape[1:]), rows.dtype)
+    longer.reshape(-1)[: rows.size] = rows.ravel()
+    longer[-1] = row
+    return longer

@@ -1,0 +1,151 @@
+"""The last step of the Numba back end: a nest of loops as Python, one coordinate at a time."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from gdew.errors import GdewError
+from gdew.notation.functions import FUNCTIONS
+from gdew.numeric.algebra import is_integer
+from gdew.numeric.code import ARITHMETIC, Code, Writer, called, choice, literal, operation
+from gdew.numeric.nests import Loop, Nest, Statement, local_axes, statements_in
+from gdew.numeric.source import Names, as_tuple, indented
+from gdew.numeric.terms import Term, Variable
+
+_FUNCTIONS = {name: function.numpy for name, function in FUNCTIONS.items()} | {
+    **{name: name for name in ("abs", "max", "min", "int")},
+    **{name: f"np.{name}" for name in ("log1p", "expm1", "logaddexp")},
+    "erf": "math.erf",
+    "gamma": "math.gamma",
+    "gammaln": "math.lgamma",
+    "log_weight": "np.log",
+    **{
+        name: f"_{name}_jit"
+        for name in (
+            *("exp", "expit", "hypot", "one_minus_power", "log_integral", "digamma", "binomial"),
+            *("gammasgn", "xlogy", "xlog1py", "rel_entr"),
+        )
+    },
+}
+_CALLS = {
+    "inverse": "np.linalg.inv({})",
+    "solve": "np.linalg.solve({})",
+    "solve_columns": "np.linalg.solve({})",
+    "det": "np.linalg.det({})",
+    "log_abs_det": "np.linalg.slogdet({})[1]",
+    "matrix_power": "np.linalg.matrix_power({})",
+    "pinv": "np.linalg.pinv({})",
+    "eigmax": "np.linalg.eigvalsh({})[-1]",
+    "eigmin": "np.linalg.eigvalsh({})[0]",
+    "spectral": "np.linalg.norm({}, 2)",
+    "cumsum": "np.cumsum({})",
+}
+_INDICES = "ijk"
+
+
+class LoopWriter(Writer):
+    """Writes a nest. Arrays of a fixed size are made once, by the lines in `allocations`."""
+
+    def __init__(self, names: Names, depth: int, growing: Variable | None = None) -> None:
+        super().__init__(names, depth)
+        self.growing = growing
+        self.allocations: list[str] = []
+        self._axes: dict[Variable, list[int]] = {}
+        self._indices: dict[Term, str] = {}
+        self._letters: list[str] = []
+
+    def write(self, nest: Nest, kept: Sequence[Variable], wanted: Sequence[Variable] = ()) -> None:
+        """The `kept` arrays exist already. Those `wanted` afterwards are made, in full."""
+        self._axes = local_axes(nest, kept) | {v: [*range(len(v.shape))] for v in wanted}
+        for statement in {each.target: each for each in statements_in(nest)}.values():
+            for variable in (statement.target, statement.extra):
+                if variable in self._axes and self._positions(variable, statement.at):
+                    self.allocate(variable, self._axes[variable])
+        self._nest(nest)
+
+    def allocate(self, variable: Variable, axes: Sequence[int]) -> None:
+        sizes = [variable.shape[axis] for axis in axes]
+        texts = [self.value(size).text for size in sizes]
+        line = f"{self.names[variable]} = np.empty({as_tuple(texts) if texts[1:] else texts[0]}, dtype)"
+        grows = any(self.growing in size.variables for size in sizes)
+        (self.lines if grows else self.allocations).append(line)
+
+    def _nest(self, nest: Nest, level: int = 0, innermost: Term | None = None) -> None:
+        for item in nest:
+            if not isinstance(item, Loop):
+                self._statement(item, innermost)
+                continue
+            if level == len(self._letters):
+                self._letters.append(self.names.claim(_INDICES[level % len(_INDICES)]))
+            self._indices[item.index] = letter = self._letters[level]
+            head = f"for {letter} in range({self.value(item.index.size).text}):"
+            outer, self.lines, self.depth = self.lines, [], self.depth + 1
+            self._nest(item.body, level + 1, item.index)
+            self.lines, self.depth = [*outer, head, *indented(self.lines)], self.depth - 1
+
+    def _statement(self, statement: Statement, innermost: Term | None) -> None:
+        targets = (statement.target, statement.extra)
+        head = ", ".join(self._read(each, statement.at).text for each in targets if each)
+        folding = statement.fold and not (statement.fold == "sum" and innermost in statement.at)
+        self.margin = len(head) + 4 + bool(folding) * (len(head) + 12)
+        value = self.value(statement.value)
+        if statement.value.op == "number" and "." not in value.text and "e" not in value.text:
+            value = Code(f"{value.text}.0") if statement.value.data.denominator == 1 else value
+        function = {"sum": "_plus", "largest": "_larger", "smallest": "min"}.get(statement.fold)
+        if not statement.fold:
+            self.lines.append(f"{head} = {value.text}")
+        elif folding and function:
+            self.lines.append(f"{head} = {function}({head}, {value.text})")
+        else:
+            self.lines.append(f"{head} {'+' if statement.fold == 'sum' else '*'}= {value.text}")
+
+    def _positions(self, variable: Variable, at: Sequence[Term]) -> list[Term]:
+        axes = self._axes.get(variable, range(len(at)))
+        return [at[axis] for axis in axes if axis < len(at)]
+
+    def _read(self, variable: Variable, at: Sequence[Term]) -> Code:
+        keys = [self.value(position).text for position in self._positions(variable, at)]
+        return Code(self.names[variable] + (f"[{', '.join(keys)}]" if keys else ""))
+
+    def value(self, term: Term) -> Code:
+        match term.op:
+            case "number":
+                return literal(term.data)
+            case "constant":
+                return Code(f"np.{term.data}")
+            case "index":
+                return Code(self._indices[term])
+            case "read":
+                return self._read(term.data, term.args)
+            case "array" if term.bound:
+                return self._read(term.body.data, term.body.args[: -len(term.bound)])
+            case "array":
+                return self.value(term.body)
+        parts = [self.value(part) for part in term.args]
+        if term.op in ("add", "mul"):
+            return self.summed(parts, term.op, term)
+        return self.fitted(partial(self._applied, term), parts, term)
+
+    def _applied(self, term: Term, parts: list[Code]) -> Code:
+        op = term.op
+        if op == "call":
+            return _call(term, parts)
+        if op == "where":
+            return choice(parts)
+        if op in ("delta", "step"):
+            test = operation("==" if op == "delta" else ">", [*parts, Code("0")][:2])
+            return choice([test, Code("1.0"), Code("0.0")])
+        if op == "pow" and is_integer(term.body):
+            parts = [called("float", parts[0]), parts[1]]
+        return operation(op, parts) if op in ARITHMETIC else called(_FUNCTIONS[op], *parts)
+
+
+def _call(term: Term, parts: list[Code]) -> Code:
+    function, shape = term.data
+    if function in ("given", "subsets"):
+        what = "call a Python function" if function == "given" else "list subsets"
+        raise GdewError(f"Numba code cannot {what}; use the NumPy back end for this formula.")
+    texts = [part.text for part in parts]
+    if function == "table":
+        sizes = ", ".join(str(size.data) for size in shape)
+        return Code(f"np.array([{', '.join(texts)}], dtype).reshape({sizes})")
+    return Code(_CALLS.get(function, f"_{function}_jit({{}})").format(", ".join(texts)))
