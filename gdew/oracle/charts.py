@@ -14,7 +14,6 @@ _MAX_EXTRA_DIGITS = 3000
 class Chart:
     """The arrays with every coordinate between two bounds, which may be infinite."""
 
-    concave = False
     relative = False
     """Whether steps, and so errors, are relative to each coordinate."""
 

@@ -25,9 +25,10 @@ from gdew.oracle.arrays import Value, Vector, flat, largest, mapped, shaped, siz
 from gdew.oracle.draws import Draws, Style, conformed, exact, rounded
 from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.failures import BeforeStart, NoValue, OutOfRange, Undecided, Undefined
+from gdew.oracle.features import index_expressions
 from gdew.oracle.point import Key, Point
 from gdew.oracle.relations import oriented
-from gdew.oracle.space import Space, index_expressions
+from gdew.oracle.space import Space
 
 _PASSES = 6
 _MOVES = 40

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from gdew.notation.expression import INFINITY, Entry, Expr, Limit, Member, Neg, Reduce, Span
-from gdew.notation.traversal import depends_on, walk
+from gdew.notation.expression import INFINITY, Expr, Limit, Neg, Reduce
 from gdew.oracle.arrays import Value, Vector, distance, flat, largest, shaped, sizes_of
 from gdew.oracle.failures import Undecided, Undefined
+from gdew.oracle.features import is_index
 from gdew.oracle.machine import EVERYTHING, Cell, Code, Site
 
 _LAST_TERM = 1024
@@ -13,18 +13,18 @@ _NODES = 24
 
 
 def limit(expr: Limit, site: Site) -> Code:
-    indexed = (part for part in walk(expr.body) if isinstance(part, Member | Entry | Span))
-    if any(depends_on(index, expr.variable) for part in indexed for index in _indices(part)):
-        if expr.target != INFINITY:
-            raise Undecided("an index can only tend to infinity")
-        cell = Cell(index=True)
-        term = site.bind(expr.variable, cell).code(expr.body)
-        return lambda: _of_sequence(site, lambda n: (cell.set(n), term())[1])  # type: ignore[func-returns-value]
-    return _of_function(expr, site)
+    if not is_index(expr.variable, expr.body):
+        return _of_function(expr, site)
+    if expr.target != INFINITY:
+        raise Undecided("an index can only tend to infinity")
+    cell = Cell(index=True)
+    body = site.bind(expr.variable, cell).code(expr.body)
 
+    def term(index: int) -> Value:
+        cell.set(index)
+        return body()
 
-def _indices(part: Member | Entry | Span) -> tuple[Expr, ...]:
-    return (part.first, part.last) if isinstance(part, Span) else part.indices
+    return lambda: _of_sequence(site, term)
 
 
 def series(expr: Reduce, first: Expr, site: Site) -> Code:

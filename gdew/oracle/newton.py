@@ -27,6 +27,8 @@ class Minimum(NamedTuple):
     """The Cholesky factor of the Hessian in the chart's coordinates, if that is definite."""
     error: Real
     """The size of the last step, in the chart's coordinates."""
+    bent: bool
+    """Whether the objective was seen not to be strictly convex."""
 
 
 def height(objective: Objective, point: Vector) -> Real | None:
@@ -48,6 +50,7 @@ def minimise(
     context = arithmetic.context
     step_digits = max(digits // 2, fineness) + fineness + 6
     tolerance, width = context.mpf(10) ** -digits, context.ldexp(1, -int(3.33 * step_digits))
+    bent = False
     for _ in range(_MAX_STEPS):
         extra = chart.extra_digits(point)
         with arithmetic.working(2 * step_digits + max(digits // 2, fineness) + extra):
@@ -57,17 +60,18 @@ def minimise(
             noise = (abs(value) + largest(curvature)) * context.eps / width**2 * 2**16
             if factor and min(row[-1] for row in factor) ** 2 <= noise:
                 factor = None
+            bent |= factor is None
             step = _step(arithmetic, factor or _convexified(arithmetic, curvature, slope), slope)
             size = largest(step) / chart.unit(point)
             if size <= tolerance:
-                return Minimum(chart.moved(point, step), value, factor, size)
+                return Minimum(chart.moved(point, step), value, factor, size, bent)
             lower = _line_search(objective, chart, point, value, step, expand=factor is None)
             if lower is None:
                 break
             point = lower
             if largest(point) > _FAR:
                 raise Unbounded("the objective is unbounded, or its optimum is not attained")
-    return Minimum(point, value, factor, size * 16)
+    return Minimum(point, value, factor, size * 16, bent)
 
 
 def _model(

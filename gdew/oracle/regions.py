@@ -1,17 +1,24 @@
 """Intervals, boxes and the simplex as images of the whole space, for quadrature."""
 
+import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
+from math import prod
 
 from mpmath import MPContext
 
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Real, Vector, largest
-from gdew.oracle.failures import NoValue
-from gdew.oracle.quadrature import Estimate, Line, trapezoid
+from gdew.oracle.failures import NoValue, Undecided
+from gdew.oracle.quadrature import Estimate, trapezoid
+
+Integrand = Callable[[Vector], Vector]
+Peak = tuple[Real, Real] | None
+"""The centre and the width of the mass along an axis, if known."""
 
 _LOG_REACH = 20_000.0
+_MAX_KINKS = 12
 
 
 class Axis:
@@ -45,23 +52,28 @@ class Axis:
             return [mpf(k) + 0.0625 for k in range(-8, 9, 1 + all(self.finite))]
         return [self.context.sinh(mpf(k) / 2 + 0.0625) for k in range(-10, 11)]
 
-    def roots(self, function: Callable[[Real], Vector]) -> Iterator[Real]:
+    def roots(self, function: Integrand) -> Iterator[Real]:
         """The points where an output changes sign, by bisection between those of a grid."""
-        steps = (self.context.mpf(k) / 8 + 0.01 for k in range(-96, 97))
-        grid = [self.place(u if any(self.finite) else self.context.sinh(u))[0] for u in steps]
-        signs = [[value > 0 for value in function(x)] for x in grid]
-        for (left, before), (right, after) in pairwise(zip(grid, signs, strict=True)):
-            for output in (k for k, sign in enumerate(before) if sign != after[k]):
-                low, high = left, right
-                for _ in range(self.context.prec):
-                    middle = (low + high) / 2
-                    same = (function(middle)[output] > 0) == before[output]
-                    low, high = (middle, high) if same else (low, middle)
-                # Rounded, the same root found twice makes one cut.
-                yield self.context.ldexp(
-                    self.context.nint(self.context.ldexp(low, self.context.prec - 24)),
-                    24 - self.context.prec,
+        context, grain = self.context, self.context.prec - 24
+        steps = (context.mpf(k) / 8 + 0.01 for k in range(-96, 97))
+        grid = [self.place(u if any(self.finite) else context.sinh(u))[0] for u in steps]
+        signs = [[value > 0 for value in function([x])] for x in grid]
+        changes = [
+            (left, right, output, sign)
+            for (left, before), (right, after) in pairwise(zip(grid, signs, strict=True))
+            for output, sign in enumerate(before)
+            if sign != after[output]
+        ]
+        if len(changes) > _MAX_KINKS:
+            raise Undecided("an integrand has too many kinks")
+        for low, high, output, sign in changes:
+            for _ in range(context.prec):
+                middle = (low + high) / 2
+                low, high = (
+                    (middle, high) if (function([middle])[output] > 0) == sign else (low, middle)
                 )
+            # Rounded, the same root found twice makes one cut.
+            yield context.ldexp(context.nint(context.ldexp(low, grain)), -grain)
 
 
 class Region:
@@ -70,9 +82,7 @@ class Region:
     def __init__(self, arithmetic: Arithmetic, axes: Sequence[Axis]) -> None:
         self.arithmetic, self.axes = arithmetic, axes
 
-    def pulled_back(
-        self, integrand: Callable[[Vector], Vector], *, simplex: bool = False
-    ) -> Callable[[Vector], Vector]:
+    def pulled_back(self, integrand: Integrand, *, simplex: bool = False) -> Integrand:
         """The integrand times the volume element, as a function of the coordinates.
 
         On the simplex, each axis is the share that its coordinate takes of what is left.
@@ -102,17 +112,22 @@ class Region:
     def along(
         self,
         axis: int,
-        line: Line,
+        function: Integrand,
+        base: Vector,
         digits: int,
-        peak: tuple[Real, Real] | None = None,
+        peak: Peak = None,
         *,
         vanishing: bool = False,
     ) -> Estimate:
-        """The integral along one axis, centred on `peak` or on the largest value of a scan.
+        """The integral along one axis through `base`, centred on `peak` or on the top of a scan.
 
         If the integrand may be `vanishing`, a scan that finds only zeros settles it.
         """
         interval, context = self.axes[axis], self.arithmetic.context
+
+        def line(u: Real) -> Vector:
+            return function([*base[:axis], u, *base[axis + 1 :]])
+
         if peak is None:
             seen = []
             for u in interval.scan():
@@ -125,3 +140,41 @@ class Region:
             peak = centre, context.mpf(3 if all(interval.finite) else 1)
         reach = _LOG_REACH if any(interval.finite) else 1e55
         return trapezoid(self.arithmetic, line, *peak, reach, digits)
+
+    def separated(self, function: Integrand, digits: int) -> Estimate | None:
+        """The product of one integral for each axis, if every output is seen to factorise."""
+        rng, context, axes = random.Random(0), self.arithmetic.context, range(len(self.axes))
+        base, *trials = ([context.mpf(rng.uniform(-2, 2)) for _ in axes] for _ in range(5))
+        if len(axes) == 1:
+            return self.along(0, function, base, digits)
+        middle = function(base)
+
+        def ratios(us: Vector) -> Vector:
+            return [x / m for x, m in zip(function(us), middle, strict=True)]
+
+        def joined(factors: list[Vector]) -> Vector:
+            return [prod(column) for column in zip(middle, *factors, strict=True)]
+
+        def factorises(us: Vector) -> bool:
+            guess = joined([ratios([*base[:i], us[i], *base[i + 1 :]]) for i in axes])
+            pairs = zip(guess, function(us), strict=True)
+            return all(abs(a - b) <= abs(b) * context.mpf(10) ** -digits for a, b in pairs)
+
+        if not all(middle) or not all(map(factorises, trials)):
+            return None
+        parts = [self.along(i, ratios, base, digits) for i in axes]
+        values = joined([part.values for part in parts])
+        scale = max(abs(m) for m in middle) * prod(part.scale for part in parts)
+        return Estimate(values, scale * sum(part.error / part.scale for part in parts), scale)
+
+    def iterated(self, function: Integrand, digits: int, peaks: Sequence[Peak]) -> Estimate:
+        """The integral over two axes, one inside the other."""
+        errors = []
+
+        def inner(us: Vector) -> Vector:
+            found = self.along(1, function, us, digits, peaks[1], vanishing=True)
+            errors.append(found.error)
+            return found.values
+
+        outer = self.along(0, inner, [0, 0], digits, peaks[0])
+        return outer._replace(error=outer.error + max(errors) + outer.scale * 10.0**-digits)

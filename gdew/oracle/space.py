@@ -8,22 +8,17 @@ from functools import cached_property
 from gdew.notation import expression as node
 from gdew.notation.build import constant_value, split_offset
 from gdew.notation.domains import declarations_of
-from gdew.notation.expression import ONE, ZERO, Entry, Expr, Member, Relation, Span, Symbol, is_set
+from gdew.notation.expression import ONE, ZERO, Entry, Expr, Member, Relation, Symbol
 from gdew.notation.scope import Bound, Domain, Scope
 from gdew.notation.traversal import free_symbols, walk
 from gdew.oracle.arrays import Value
 from gdew.oracle.draws import Draws, Interval, Style, exact
 from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.failures import Undecided
+from gdew.oracle.features import index_expressions
 from gdew.oracle.functions import FunctionClass, Members
 from gdew.oracle.machine import MAX_SIZE
 from gdew.oracle.point import Key, Point, subject
-
-
-def index_expressions(part: Expr) -> tuple[Expr, ...]:
-    if isinstance(part, Member | Entry):
-        return tuple(index for index in part.indices if not is_set(index))
-    return (part.first, part.last) if isinstance(part, Span) else ()
 
 
 class Space:

@@ -1,0 +1,98 @@
+"""What the form of an expression says about how to treat it numerically."""
+
+from collections.abc import Iterator
+
+from gdew.notation import expression as node
+from gdew.notation.build import constant_value, is_zero, mul, neg, sub
+from gdew.notation.expression import Box, Entry, Expr, Member, Relation, Span, Symbol, is_set
+from gdew.notation.traversal import depends_on, walk
+
+_JUMPS = ("sign", "step", "floor", "ceil")
+_KINKS = ("abs", "max", "min", *_JUMPS)
+
+
+def index_expressions(part: Expr) -> tuple[Expr, ...]:
+    """The children of a node that must be whole numbers."""
+    if isinstance(part, Member | Entry):
+        return tuple(index for index in part.indices if not is_set(index))
+    return (part.first, part.last) if isinstance(part, Span) else ()
+
+
+def _varying(expr: Expr, variable: Symbol) -> Iterator[Expr]:
+    return (part for part in walk(expr) if depends_on(part, variable))
+
+
+def is_index(variable: Symbol, expr: Expr) -> bool:
+    indices = (index for part in walk(expr) for index in index_expressions(part))
+    return any(depends_on(index, variable) for index in indices)
+
+
+def has_jumps(expr: Expr, variable: Symbol) -> bool:
+    """Whether `expr` may be discontinuous in a way that hides its optimum from a descent."""
+
+    def jumps(part: Expr) -> bool:
+        match part:
+            case node.Apply(name) | node.ArrayFunction(name):
+                return name in (*_JUMPS, "rank")
+            case node.Norm(_, order):
+                return is_zero(order)
+        return isinstance(part, Relation) and part.sign in "=≠∈"
+
+    return any(map(jumps, _varying(expr, variable)))
+
+
+def needs_positive(expr: Expr, variable: Symbol) -> bool:
+    """Whether `expr` takes a logarithm, a root or a reciprocal of something that varies."""
+
+    def argument(part: Expr) -> Expr:
+        match part:
+            case node.Apply("log" | "sqrt", (inner,)) | node.Div(_, inner):
+                return inner
+            case node.Power(base, exponent) if constant_value(exponent) not in (1, 2, 3, 4):
+                return base
+        return node.ZERO
+
+    return any(depends_on(argument(part), variable) for part in _varying(expr, variable))
+
+
+def exponents(expr: Expr, variable: Symbol) -> Iterator[Expr]:
+    """The logarithms of the scalar exponential factors of `expr`, which say where its mass lies."""
+    match expr:
+        case _ if not depends_on(expr, variable):
+            return
+        case node.Mul(factors):
+            for factor in factors:
+                yield from exponents(factor, variable)
+        case node.Div(numerator, denominator):
+            yield from exponents(numerator, variable)
+            yield from map(neg, exponents(denominator, variable))
+        case node.Named(_, inner, _) | node.Neg(inner):
+            yield from exponents(inner, variable)
+        case _ if expr.shape:
+            return
+        case node.Apply("exp", (exponent,)):
+            yield exponent
+        case node.Apply("sqrt", (base,)):
+            yield from (mul(node.HALF, each) for each in exponents(base, variable))
+        case node.Power(base, exponent) if not depends_on(exponent, variable):
+            yield from (mul(exponent, each) for each in exponents(base, variable))
+        case node.Reduce("prod", index, over, body):
+            yield from (node.Reduce("sum", index, over, each) for each in exponents(body, variable))
+
+
+def switches(expr: Expr, variable: Symbol) -> Iterator[Expr]:
+    """For each kink or jump of `expr`, something that changes sign there."""
+    for part in _varying(expr, variable):
+        match part:
+            case node.Apply("floor" | "ceil", (argument,)):
+                yield node.Apply("sin", (mul(node.PI, argument),))
+            case node.Apply(name, (first, *others)) if name in _KINKS:
+                yield from [sub(first, other) for other in others] or [first]
+            case Relation("∈", element, Box(lower, upper)):
+                yield from (sub(element, end) for end in (lower, upper))
+            case Relation(sign, left, right) if sign not in "∈⊆":
+                yield sub(left, right)
+            case node.Norm(operand, order) if order != node.TWO:
+                yield operand
+            case node.Reduce("max" | "min"):
+                yield part.body
