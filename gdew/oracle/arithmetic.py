@@ -15,7 +15,7 @@ from gdew.oracle.arrays import Matrix, Real, Value
 from gdew.oracle.failures import Undecided, Undefined
 
 GUARD_DIGITS = 10
-MAX_ARGUMENT_BITS = 200
+MAX_ARGUMENT_BITS = 1000
 """Past this size, an exponent or an angle takes too long: it is the foot of a tower of powers."""
 
 _GROWING = ("exp", "sinh", "cosh", "gamma")

@@ -60,15 +60,15 @@ class Draws(NamedTuple):
         elements = interval.integers(1, int(interval.upper or 5))
         return sorted(self.rng.sample(elements, self.rng.randint(1, len(elements))))
 
-    def of_rank(self, rows: int, columns: int, rank: int) -> Matrix:
+    def of_rank(self, rows: int, columns: int, rank: int, *, symmetric: bool) -> Matrix:
         left, right = (self._rows(count, rank) for count in (rows, columns))
-        return _inner_products(left, right)
+        return _inner_products(left, left if symmetric else right)
 
-    def orthonormal(self, rows: int, columns: int) -> Matrix:
+    def orthonormal(self, rows: int, columns: int, *, symmetric: bool) -> Matrix:
         """Part of a product of reflections, whose entries are rational."""
         size = max(rows, columns)
         matrix = [[Fraction(i == j) for j in range(size)] for i in range(size)]
-        for normal in self._rows(self.rng.choice((2, 2, 3)), size):
+        for normal in self._rows(1 if symmetric else self.rng.choice((2, 2, 3)), size):
             (length,) = _inner_products([normal], [normal])[0]
             shares = flat(_inner_products(matrix, [normal]))
             matrix = [

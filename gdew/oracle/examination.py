@@ -12,10 +12,10 @@ from gdew.notation.scope import Scope
 from gdew.notation.traversal import substitute
 from gdew.oracle.arrays import Value, mapped
 from gdew.oracle.evaluator import Evaluator
-from gdew.oracle.failures import NoValue, OutOfTime, Undecided
+from gdew.oracle.failures import BeforeStart, NoValue, OutOfTime, Undecided
 from gdew.oracle.finding import Counterexample, Finding
 from gdew.oracle.functions import FunctionClass
-from gdew.oracle.judge import Judge
+from gdew.oracle.judge import Judge, Verdict
 from gdew.oracle.point import Point
 from gdew.oracle.sampler import Sampler
 from gdew.oracle.search import Search
@@ -90,6 +90,7 @@ class _Examination:
         self.held: list[Point] = []
         self.ties: list[Counterexample] = []
         self.obstacles: Counter[str] = Counter()
+        self.undecided = 0
 
     def run(self) -> Finding:
         try:
@@ -112,7 +113,8 @@ class _Examination:
         return self._finding("holds", f"it held at {count}, to {self.judge.reached} digits")
 
     def _is_enough(self) -> bool:
-        return 4 * len(self.held) >= self.wanted or len(self.held) >= 3
+        # The few points that the methods can decide are often the degenerate ones.
+        return len(self.held) >= max(min(self.wanted / 2, 3), self.undecided)
 
     def _finding(self, outcome: str, reason: str, example: Counterexample | None = None) -> Finding:
         return Finding(
@@ -129,8 +131,7 @@ class _Examination:
             if decided >= self.wanted or (number >= _HOPELESS + self.wanted and not decided):
                 break
             try:
-                point = self.sampler.draw(number)
-                verdict = self.judge.verdict(point)
+                point, verdict = self._judged(self.sampler.draw(number))
                 if verdict == "holds":
                     self.held.append(point)
                 elif verdict == "tie":
@@ -138,12 +139,26 @@ class _Examination:
                 else:
                     return self._example(point)
             except NoValue as error:
+                if isinstance(error, BeforeStart):
+                    self.sampler.start_earlier()
                 self.obstacles[str(error)] += 1
+                self.undecided += isinstance(error, Undecided)
             if not self.sampler.space.symbols:
                 # With nothing to vary, one point is all of them.
                 self.wanted = 1
                 break
         return None
+
+    def _judged(self, point: Point) -> tuple[Point, Verdict]:
+        verdict, read = self.judge.verdict(point), list(self.evaluator.machine.inputs)
+        if (
+            verdict == "holds"
+            or not self.sampler.space.facts
+            or self.sampler.admits(point, read=read)
+        ):
+            return point, verdict
+        point = self.sampler.extended(point, read)
+        return point, self.judge.verdict(point)
 
     def _tighten(self) -> Counterexample | None:
         if self.judge.statement.sign in "=≠" or not self.held or self.wanted < 4:
@@ -164,8 +179,10 @@ class _Examination:
     def _example(self, point: Point) -> Counterexample:
         """The point that was just judged, once the facts are seen to cover all that it read."""
         evaluator, statement, space = self.evaluator, self.judge.statement, self.sampler.space
+        evaluator.move(point, self.judge.sufficient)
+        evaluator.gaps(statement)
         read = list(evaluator.machine.inputs)
-        if not self.sampler.admits(point, read=read):
+        if not self.sampler.admits(point, read=read, surely=True):
             raise Undecided("no point was found that meets the assumptions for every index")
         order = list(space.symbols)
         read.sort(key=lambda k: (not space.is_count(k[0]), order.index(k[0]), k[1]))

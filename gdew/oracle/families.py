@@ -113,7 +113,7 @@ class Family:
             raise error(f"{to_text(subject(key))} comes before the start of its recurrence")
 
     def _first(self, case: _Case) -> float:
-        return case.first if self.named_starts else case.first + self.machine.origin - 1
+        return case.first if self.named_starts else case.first + self.machine.point.origin - 1
 
     def _compute(self, wanted: Indices) -> None:
         pending = {wanted: None}

@@ -55,6 +55,20 @@ def needs_positive(expr: Expr, variable: Symbol) -> bool:
     return any(depends_on(argument(part), variable) for part in _varying(expr, variable))
 
 
+def is_likelihood(expr: Expr, variable: Symbol) -> bool:
+    """Whether `expr` is a product of exponentials or powers, whose logarithm is better behaved."""
+    match expr:
+        case node.Named(_, inner, _) | node.Div(inner, _):
+            return is_likelihood(inner, variable)
+        case node.Mul(factors):
+            return any(is_likelihood(factor, variable) for factor in factors)
+        case node.Power(_, exponent) if constant_value(exponent) is None:
+            return depends_on(expr, variable)
+        case node.Apply("exp") | node.Reduce("prod"):
+            return depends_on(expr, variable)
+    return False
+
+
 def exponents(expr: Expr, variable: Symbol) -> Iterator[Expr]:
     """The logarithms of the scalar exponential factors of `expr`, which say where its mass lies."""
     match expr:

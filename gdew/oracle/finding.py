@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal
 
 from gdew.notation.build import number
 from gdew.notation.expression import Call, Expr, Table
 from gdew.notation.text import to_text
+from gdew.notation.traversal import free_symbols, fresh_name, names_in, rewrite, substitute
 from gdew.oracle.arrays import Value, distance, flat, largest, mapped, sizes_of
 from gdew.oracle.draws import rounded
 from gdew.oracle.point import Formula, Key, Point, subject
@@ -28,7 +29,7 @@ class Counterexample:
     @property
     def values(self) -> tuple[tuple[Expr, Expr], ...]:
         """Each symbol, member or function with its value; long fractions are rounded."""
-        return tuple(_as_expression(key, self.point[key]) for key in self.keys)
+        return tuple(_as_expression(key, self.point) for key in self.keys)
 
     def __str__(self) -> str:
         shown = [
@@ -63,10 +64,21 @@ def _array_text(value: Value, figures: int) -> str:
     return (str(value) if recurring else f"{float(value) + 0.0:.{figures}g}").replace("-", "−")
 
 
-def _as_expression(key: Key, value: Value) -> tuple[Expr, Expr]:
-    name = subject(key)
+def _as_expression(key: Key, point: Point) -> tuple[Expr, Expr]:
+    def sized(part: Expr) -> Expr:
+        """A table with its sizes written out, as printers need them."""
+        if not isinstance(part, Table):
+            return part
+        known = {s: number(point[s, ()]) for size in part.sizes for s in free_symbols(size)}
+        return replace(part, sizes=tuple(substitute(size, known) for size in part.sizes))
+
+    name, value = subject(key), point[key]
     if isinstance(value, Formula):
-        return Call(name, value.parameters), value.body
+        parameters, body = value
+        if len(parameters) == 1:
+            plain = replace(parameters[0], name=fresh_name(names_in(body), "xzu"))
+            parameters, body = (plain,), substitute(body, {parameters[0]: plain})
+        return Call(name, parameters), rewrite(body, sized)
     short = mapped(lambda x: x if x.denominator <= 10**6 else rounded(x, 6), value)
     entries = tuple(map(number, flat(short)))
     sizes = tuple(map(number, sizes_of(value)))

@@ -11,7 +11,19 @@ from fractions import Fraction
 from math import prod
 from typing import NamedTuple
 
-from gdew.notation.build import add, apply, div, dot, mul, neg, number, power, sub, transpose
+from gdew.notation.build import (
+    add,
+    apply,
+    div,
+    dot,
+    factors_of,
+    mul,
+    neg,
+    number,
+    power,
+    sub,
+    transpose,
+)
 from gdew.notation.expression import (
     HALF,
     ONE,
@@ -20,6 +32,7 @@ from gdew.notation.expression import (
     ArrayFunction,
     Expr,
     Norm,
+    Number,
     Relation,
     Symbol,
     Table,
@@ -136,7 +149,7 @@ class Members(NamedTuple):
         offsets = [self._shifted(parameter) for parameter in self.parameters]
         share = number(Fraction(1, len(chosen)))
         terms = [
-            mul(share, self._term(profile, kind, offsets, radial=not at and rng.random() < 0.7))
+            _times(share, self._term(profile, kind, offsets, radial=not at and rng.random() < 0.7))
             for at, profile in enumerate(chosen)
         ]
         if kind.strongly_convex:
@@ -191,7 +204,15 @@ class Members(NamedTuple):
 
 
 def _square(expr: Expr) -> Expr:
-    return expr if expr == ONE else power(expr, TWO)
+    return number(expr.value**2) if isinstance(expr, Number) else power(expr, TWO)
+
+
+def _times(*factors: Expr) -> Expr:
+    """The product, with its numbers multiplied out."""
+    parts = factors_of(product := mul(*factors))
+    numbers = [part.value for part in parts if isinstance(part, Number)]
+    rest = [part for part in parts if not isinstance(part, Number)]
+    return mul(number(prod(numbers)), *rest) if numbers else product
 
 
 def _squared_radius(offsets: Sequence[Expr]) -> Expr:

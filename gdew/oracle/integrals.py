@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from math import prod
@@ -14,9 +15,10 @@ from gdew.oracle.arrays import Real, Value, Vector, distance, flat, largest, sha
 from gdew.oracle.charts import Chart
 from gdew.oracle.failures import NoValue, Undecided
 from gdew.oracle.features import exponents, switches
+from gdew.oracle.gauss import hermite
 from gdew.oracle.machine import Cell, Code, Site
 from gdew.oracle.newton import Minimum, Unbounded, minimise
-from gdew.oracle.quadrature import Estimate, gauss_hermite
+from gdew.oracle.quadrature import Estimate, tensor
 from gdew.oracle.regions import Axis, Region
 
 _MAX_NODES = 5000
@@ -68,28 +70,30 @@ class _Integral:
     def _estimate(self, ends: Vector, digits: int) -> Estimate:
         context, size = self.context, prod(self.lengths)
         whole_space = bool(ends) and not any(map(context.isfinite, ends))
-        mode = self._mode(size) if whole_space else None
-        best = self._gaussian(mode, digits) if mode and not self.kinked else None
+        mode = self._mode(size) if whole_space and not self.kinked else None
+        best = self._gaussian(mode, digits) if mode else None
         if best and best.error <= best.scale * context.mpf(10) ** -digits:
             return best
         if size == 1 and ends:
             return self._pieces(Axis(context, *ends), mode, digits)
-        region = Region(self.arithmetic, [Axis(context, *(ends or (0, 1)))] * (size - (not ends)))
+        lower, upper = ends or (0, 1)
+        axes = [Axis(context, lower, upper, _peak(mode, i)) for i in range(size - (not ends))]
+        region = Region(self.arithmetic, axes)
         function = region.pulled_back(partial(self._at, self.body), simplex=not ends)
         if not region.axes:
             return Estimate(values := function([]), 0, largest(values))
-        separable = size == 2 - bool(ends) or not self.kinked
-        if separable and (found := region.separated(function, digits)):
+        if self.kinked:
+            raise Undecided("gdew integrates across kinks on an interval only")
+        if found := region.separated(function, digits):
             return found
         if best and (size > 2 or best.error <= best.scale * 10.0**-_ITERATED_DIGITS):
             return best
-        if len(region.axes) > 2 or self.kinked:
+        if len(region.axes) > 2:
             raise Undecided("an integral has too many dimensions for quadrature")
-        peaks = [_peak(mode, axis) for axis in (0, 1)]
-        return region.iterated(function, min(digits, _ITERATED_DIGITS), peaks)
+        return region.iterated(function, min(digits, _ITERATED_DIGITS))
 
     def _mode(self, size: int) -> Minimum | None:
-        """Where the exponential factors peak, if they have a smooth peak."""
+        """Where the exponential factors peak, if they have one smooth peak."""
         exponent, arithmetic, chart = self.exponent, self.arithmetic, Chart(self.arithmetic, size)
         if exponent is None:
             return None
@@ -97,18 +101,24 @@ class _Integral:
         def depth(point: Vector) -> Real:
             return -arithmetic.plain(self._at(exponent, point)[0])
 
-        start = chart.inside(random.Random(0), 0.5)
+        rng = random.Random(0)
+        start = chart.inside(rng, 0.5)
         try:
-            mode = minimise(
-                arithmetic, depth, chart, start, 6 if self.kinked else arithmetic.goal + 4
-            )
+            mode = minimise(arithmetic, depth, chart, start, arithmetic.goal + 4)
         except Unbounded:
             if size > 2:
                 raise Undecided("an integral diverges, or its mass has no centre") from None
             return None
         except NoValue:
             return None
-        return mode if mode.factor and mode.error < 1e-5 else None
+        if not mode.factor or mode.error > 1e-5:
+            return None
+        for spread in (2, 4, 8, 16) * 2 if self.machine.doubt or mode.bent else ():
+            with suppress(NoValue):
+                other = minimise(arithmetic, depth, chart, chart.inside(rng, spread), 6)
+                if distance(other.point, mode.point) > 1e-3 * chart.unit(mode.point):
+                    return None
+        return mode
 
     def _gaussian(self, mode: Minimum, digits: int) -> Estimate:
         """Gauss–Hermite rules of growing order, in the coordinates that make the peak round."""
@@ -125,7 +135,7 @@ class _Integral:
             if count**size > _MAX_NODES or error <= scale * self.context.mpf(10) ** -digits:
                 break
             before = values
-            values, scale = gauss_hermite(arithmetic, whitened, size, count)
+            values, scale = tensor(arithmetic, whitened, hermite(self.context, count), size)
             if before and scale:
                 # Slow convergence leaves more than the last change still to come.
                 error = count * 4 * arithmetic.plain(distance(before, values))
@@ -136,11 +146,11 @@ class _Integral:
         """A one-dimensional integral, cut at the integrand's kinks."""
         roots = {root for each in self.switches for root in whole.roots(partial(self._at, each))}
         parts = []
-        for ends in pairwise(sorted({whole.lower, whole.upper, *roots})):
-            region = Region(self.arithmetic, [Axis(self.context, *ends)])
+        peak = None if roots else _peak(mode, 0)
+        for lower, upper in pairwise(sorted({whole.lower, whole.upper, *roots})):
+            region = Region(self.arithmetic, [Axis(self.context, lower, upper, peak)])
             function = region.pulled_back(partial(self._at, self.body))
-            peak = None if roots else _peak(mode, 0)
-            parts.append(region.along(0, function, [0], digits, peak, vanishing=bool(roots)))
+            parts.append(region.along(0, function, [0], digits, vanishing=bool(roots)))
         columns = zip(*(part.values for part in parts), strict=True)
         values = [self.arithmetic.total(column) for column in columns]
         return Estimate(values, sum(p.error for p in parts), sum(p.scale for p in parts))
@@ -148,4 +158,4 @@ class _Integral:
 
 def _peak(mode: Minimum | None, axis: int) -> tuple[Real, Real] | None:
     """The centre and the width of the mass along one axis."""
-    return (mode.point[axis], 4 / mode.factor[axis][axis]) if mode and mode.factor else None
+    return (mode.point[axis], 1.5 / mode.factor[axis][axis]) if mode and mode.factor else None

@@ -10,7 +10,7 @@ from gdew.notation.build import terms_of
 from gdew.notation.expression import Relation
 from gdew.oracle.arrays import Real, largest
 from gdew.oracle.evaluator import Evaluator
-from gdew.oracle.failures import BeforeStart, Undecided
+from gdew.oracle.failures import Undecided
 from gdew.oracle.machine import MIN_DIGITS
 from gdew.oracle.point import Point
 from gdew.oracle.relations import Gap
@@ -19,7 +19,6 @@ Verdict = Literal["holds", "fails", "tie"]
 
 _MAX_DIGITS = 4000
 _ROUGH_DIGITS = 16
-_EARLIEST_ORIGIN = -1
 
 
 class Judge:
@@ -28,18 +27,13 @@ class Judge:
         self.digits = evaluator.arithmetic.digits
         self.reached = self.digits
         """The fewest digits to which the relation was seen to hold."""
+        self.sufficient = self.digits
+        """Digits that are enough to see the last failure or tie."""
 
     def _gaps(self, point: Point, digits: int, *, doubt: bool = False) -> list[Gap]:
-        machine = self.evaluator.machine
-        while True:
-            machine.tick()
-            self.evaluator.move(point, digits, doubt=doubt)
-            try:
-                return self.evaluator.gaps(self.statement)
-            except BeforeStart:
-                if machine.origin == _EARLIEST_ORIGIN:
-                    raise
-                machine.origin -= 1
+        self.evaluator.machine.tick()
+        self.evaluator.move(point, digits, doubt=doubt)
+        return self.evaluator.gaps(self.statement)
 
     def _tolerance(self) -> Real:
         reached = self.evaluator.digits_reached
@@ -59,7 +53,7 @@ class Judge:
                 raise Undecided("the numbers range too widely to confirm a difference")
             needed = min(needed, point.digits - 10) if point.digits else needed
             after = self._gaps(point, needed, doubt=True)
-            verdict = self._compared(before, after, needed - digits)
+            verdict, self.sufficient = self._compared(before, after, needed - digits), digits
             if last or verdict == "holds":
                 break
             before, digits = after, max(needed, 150)
@@ -86,6 +80,8 @@ class Judge:
     def slack(self, point: Point) -> float:
         """Roughly by what share of its terms the relation holds; negative if it fails."""
         gaps = self._gaps(point, _ROUGH_DIGITS)
+        if self.evaluator.digits_reached < min(self.reached, _ROUGH_DIGITS - 6):
+            raise Undecided("the numerical methods reached too few digits")
         sides = (self.statement.left, self.statement.right)[
             : 1 if self.statement.sign in "∈⊆" else 2
         ]

@@ -10,6 +10,8 @@ from gdew.oracle.machine import EVERYTHING, Cell, Code, Site
 
 _LAST_TERM = 1024
 _NODES = 24
+_MAX_NEARNESS = 280
+"""Any more digits, and e^(1/h) would be refused as a tower of powers."""
 
 
 def limit(expr: Limit, site: Site) -> Code:
@@ -105,8 +107,8 @@ def _of_function(expr: Limit, site: Site) -> Code:
 
     def value() -> Value:
         stretch, goal = arithmetic.stretch, arithmetic.goal
-        # Beyond this, e^(−n) is a tower of powers.
-        first, second = (min(goal + 2, 50), min(goal + 7, 55)) if infinite else (goal + 2, goal + 7)
+        first = min(goal + 2, _MAX_NEARNESS)
+        second = first + 5
         found: list[Value] = []
         for side in sides:
             try:

@@ -76,8 +76,6 @@ class Machine:
         self.deadline = inf
         self.work = 0
         """Terms and function values so far: a clock that is the same on every machine."""
-        self.origin = 1
-        """The round that recurrences count from, unless they say otherwise."""
         self.shortfall = 0
         """The most digits by which a numerical method has missed its goal."""
         self.doubt: random.Random | None = None
@@ -94,6 +92,8 @@ class Machine:
             value = self.point[key]
             if key[0].role == "value":
                 value = self.at(self.arithmetic.bits, lambda: mapped(self.arithmetic.number, value))
+            elif key[0].role == "set":
+                value = list(map(int, value))
             self.inputs[key] = value
         return value
 
@@ -109,7 +109,7 @@ class Machine:
             context.prec = before
 
     def bits_for(self, cells: Iterable[Cell]) -> int:
-        return max([self.arithmetic.bits, *(cell.bits for cell in cells)])
+        return max([0, *(cell.bits for cell in cells)]) or self.arithmetic.bits
 
     def watch(self, memo: Any, cells: Iterable[Cell]) -> None:
         self.memos.append(memo)
@@ -141,7 +141,7 @@ class Machine:
         if doubt := self.doubt:
             moves = (error * doubt.choice((-1, 1)) * doubt.uniform(1, 2) for _ in values)
             return list(map(operator.add, values, map(self.arithmetic.number, moves)))
-        return values
+        return [x if abs(self.arithmetic.plain(x)) > error else x - x for x in values]
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from gdew.notation.traversal import depends_on
 from gdew.oracle.arrays import Real, Value, Vector, distance, largest, shaped
 from gdew.oracle.charts import Chart, LogChart, SimplexChart, SymmetricChart
 from gdew.oracle.failures import NoValue, Undecided, Undefined
-from gdew.oracle.features import has_jumps, needs_positive
+from gdew.oracle.features import has_jumps, is_likelihood, needs_positive
 from gdew.oracle.machine import Cell, Code, Site
 from gdew.oracle.newton import Objective, height, minimise
 from gdew.oracle.paths import Stage, follow
@@ -45,7 +45,8 @@ class _Problem:
         self.symmetric = self.definite = False
         others = [each for each in expr.constraints if not self._absorb(oriented(each))]
         self.constraints = [gaps(each, site.bind(variable, self.cell)) for each in others]
-        self.positive = needs_positive(expr.body, variable)
+        self.logarithmic = expr.kind.endswith("max") and is_likelihood(expr.body, variable)
+        self.positive = self.logarithmic or needs_positive(expr.body, variable)
         sides = [side for each in others for side in (each.left, each.right)]
         self.jumps = any(map(_is_discrete, others)) or any(
             has_jumps(part, variable) for part in (expr.body, *sides)
@@ -84,6 +85,9 @@ class _Problem:
 
     def _level(self, point: Vector) -> Real:
         value = self.body(shaped(point, self.lengths))
+        if self.logarithmic and not isinstance(self.space, Listed):
+            # If the objective is positive anywhere, its maximum is among those points.
+            value = self.arithmetic.function("log")(value)
         return -value if self.expr.kind.endswith("max") else value
 
     def _gaps(self) -> list[Gap]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from typing import Any, NamedTuple
 
 from gdew.notation.build import constant_value, number
@@ -41,6 +42,8 @@ class Point:
     ) -> None:
         self.values: dict[Key, Value] = {}
         self.draw = draw
+        self.origin = 1
+        """The round that recurrences count from, unless they say otherwise."""
         self.digits: int | None = None
         """If some values only approximate the solution of an equation, to how many digits."""
         for name, value in (values or {}).items():
@@ -73,6 +76,6 @@ class Point:
         return self.draw is None and key in self.values
 
     def changed(self, changes: Mapping[Key, Value]) -> Point:
-        point = Point(draw=self.draw)
-        point.values, point.digits = {**self.values, **changes}, self.digits
+        point = copy(self)
+        point.values = {**self.values, **changes}
         return point

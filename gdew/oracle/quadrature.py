@@ -1,20 +1,21 @@
-"""Quadrature rules: the double-exponential trapezoid on a line, and Gauss–Hermite."""
+"""Quadrature rules: the double-exponential trapezoid on a line, and Gauss's."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from contextlib import suppress
 from itertools import product
-from math import asinh, prod
+from math import inf, prod
 from typing import NamedTuple
-
-from mpmath import MPContext
 
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Real, Vector, distance, largest
-from gdew.oracle.failures import Undecided, Undefined
+from gdew.oracle.failures import NoValue, Undecided, Undefined
+from gdew.oracle.gauss import Rule, legendre
 
 Line = Callable[[Real], Vector]
 
-_MAX_LEVELS = 8
+_MAX_LEVELS = 7
+_LAST_T = 100
+_ENORMOUS = 2**4096
 
 
 class Estimate(NamedTuple):
@@ -28,126 +29,129 @@ class Divergent(Undefined):
     """The integrand does not fall off."""
 
 
+class _Trapezoid:
+    """The terms of the trapezoid rule in t, where u(t) runs away as fast as the tails allow."""
+
+    def __init__(
+        self, arithmetic: Arithmetic, line: Line, centre: Real, reach: float, digits: int
+    ) -> None:
+        self.arithmetic, self.line, self.centre, self.reach = arithmetic, line, centre, reach
+        self.tolerance = arithmetic.context.mpf(10) ** -digits
+        self.weights: Vector = []
+        self.rows: list[Vector] = []
+        self.sizes: Vector = []
+        self.slow = [True, True]
+        """For each end, whether the integrand falls off only like e^(−|u|), so that u must grow
+        exponentially to reach its end."""
+
+    def visit(self, t: float) -> Real:
+        low, high = self.slow
+        grown = self.arithmetic.context.exp(t) if low or high else 1
+        below, above = 1 / grown if low else 0, grown if high else 0
+        offset, slope = above - below + (low - high), above + below
+        if not (low and high):
+            offset, slope = offset + t, slope + 1
+        if abs(offset) > self.reach:
+            raise OverflowError
+        self.rows.append(self.line(self.centre + offset))
+        self.weights.append(self.arithmetic.number(slope))
+        self.sizes.append(slope * self.arithmetic.plain(largest(self.rows[-1])))
+        return self.sizes[-1]
+
+    def tail(self, step: float) -> tuple[float, Real]:
+        """Walk outwards until the terms are negligible; return how far, and what is left out."""
+        t, last = step, self.sizes[0]
+        while abs(t) < _LAST_T and last <= max(self.sizes[0], 1) * _ENORMOUS:
+            try:
+                size = self.visit(t)
+            except OverflowError:
+                break
+            except Undefined as error:
+                # Rounding can put a node just outside an integrand's domain at the very end.
+                if isinstance(error, Divergent) or last > self.tolerance**0.3 * max(self.sizes):
+                    raise
+                return t - step, last
+            top = max(self.sizes)
+            if top and abs(t) >= 2 and size <= min(last, self.tolerance * top / 100):
+                return t, 0
+            t, last = t + step, size
+        if last > max(self.sizes) / 10**8:
+            raise Divergent("an integral diverges")
+        return t - step, last
+
+    def sums(self, step: float) -> Vector:
+        factor, dot = self.arithmetic.number(step), self.arithmetic.dot
+        return [factor * dot(self.weights, column) for column in zip(*self.rows, strict=True)]
+
+
 def trapezoid(
-    arithmetic: Arithmetic, line: Line, centre: Real, width: Real, reach: float, digits: int
+    arithmetic: Arithmetic, line: Line, centre: Real, far: float, reach: float, digits: int
 ) -> Estimate:
-    """∫ line(u) du by the trapezoid rule in t, where u = centre + width · sinh t.
+    """∫ line(u) du, for mass of about unit width near `centre`.
 
-    `line` must have died out by the time that u is `reach` from the centre.
+    A tail that has not died out `far` from there is slow, and one that has not at `reach` diverges.
     """
-    context, plain = arithmetic.context, arithmetic.plain
-    tolerance, limit = context.mpf(10) ** -digits, asinh(reach / float(width))
-    weights: Vector = []
-    rows: list[Vector] = []
-    sizes: Vector = []
-
-    def visit(t: float) -> Real:
-        grown = context.exp(t) * width / 2
-        shrunk = width * width / (4 * grown)
-        rows.append(line(centre + grown - shrunk))
-        weights.append(arithmetic.number(grown + shrunk))
-        sizes.append((grown + shrunk) * plain(largest(rows[-1])))
-        return sizes[-1]
-
-    visit(0)
+    rule, context = _Trapezoid(arithmetic, line, centre, reach, digits), arithmetic.context
+    top = arithmetic.plain(largest(line(centre)))
+    for end, u in enumerate((centre - far, centre + far)):
+        with suppress(NoValue):
+            rule.slow[end] = not arithmetic.plain(largest(line(u))) < top * rule.tolerance
+    rule.visit(0)
     step = 0.5
-    (high, cut), (low, other_cut) = (
-        _tail(visit, sizes, s, limit, tolerance) for s in (step, -step)
-    )
-    history: list[Vector] = []
-    changes: Vector = []
+    (high, cut), (low, other_cut) = rule.tail(step), rule.tail(-step)
+    values, changes = rule.sums(step), []
     for _ in range(_MAX_LEVELS):
-        factor = arithmetic.number(step)
-        values = [factor * arithmetic.dot(weights, column) for column in zip(*rows, strict=True)]
-        scale = step * context.fsum(sizes)
-        history.append([plain(x) for x in values])
-        if len(history) > 1:
-            changes.append(distance(history[-1], history[-2]) / (scale or 1))
-        error = _error(changes, context)
-        if error <= tolerance and (scale or step < 0.02):
-            break
         for k in range(int(low / step), int(high / step)):
-            visit((k + 0.5) * step)
+            rule.visit((k + 0.5) * step)
         step /= 2
-    if not scale:
-        raise Undecided("an integrand is zero wherever it was sampled")
+        before, values, scale = values, rule.sums(step), step * context.fsum(rule.sizes)
+        if not scale:
+            raise Undecided("an integrand is zero wherever it was sampled")
+        changes.append(arithmetic.plain(distance(before, values)) / scale)
+        if (error := _error(changes)) <= rule.tolerance:
+            break
     return Estimate(values, error * scale + cut + other_cut, scale)
 
 
-def _tail(
-    visit: Callable[[float], Real], sizes: Vector, step: float, limit: float, tolerance: Real
-) -> tuple[float, Real]:
-    """Walk outwards until the terms are negligible; return how far, and what may be left out."""
-    t, last = step, sizes[0]
-    while abs(t) < limit:
-        try:
-            size = visit(t)
-        except Divergent:
-            raise
-        except Undefined:
-            # Rounding can put a node just outside an integrand's domain at the very end.
-            if last > tolerance**0.3 * max(sizes) or abs(t) < 2:
-                raise
-            return t - step, last
-        if abs(t) >= 2.5 and size <= tolerance * max(sizes) / 100 and size <= last and max(sizes):
-            return t, 0
-        t, last = t + step, size
-        if size > max(sizes[0], 1) * 2**100_000:
-            break
-    if last > max(sizes) / 10**8:
-        raise Divergent("an integral diverges")
-    return t - step, last
-
-
-def _error(changes: Vector, context: MPContext) -> Real:
+def _error(changes: Vector) -> Real:
     """The relative error, given how much each halving of the step changed the sum."""
     if len(changes) < 2:
-        return context.inf
+        return inf
     before, last = changes[-2:]
-    if last < 1e-6 and last <= before**1.6:
+    if last < 1e-6 and last <= before**1.7:
         # The digits nearly double with each halving, as they do for an analytic integrand.
-        return last**1.5
+        return last**1.6
     return max(last, before / 2)
 
 
-@lru_cache(maxsize=64)
-def _hermite(count: int, bits: int) -> list[tuple[Real, Real]]:
-    """The nodes for the weight e^(−z²/2), each with its weight divided by that."""
-    context = MPContext()
-    context.prec = bits + 20
-
-    def polynomial(degree: int, z: Real) -> tuple[Real, Real]:
-        previous, value = 0, 1
-        for k in range(degree):
-            previous, value = value, z * value - k * previous
-        return value, degree * previous
-
-    # The roots are more than 1/√count apart, so a finer grid brackets each of them.
-    spacing = 0.25 / count**0.5
-    grid = [(k + 0.5) * spacing for k in range(-9 * count, 9 * count)]
-    signs = [polynomial(count, z)[0] > 0 for z in grid]
-    nodes = []
-    for k in range(len(grid) - 1):
-        if signs[k] != signs[k + 1]:
-            z = context.mpf(grid[k] + spacing / 2)
-            for _ in range(bits.bit_length() + 1):
-                value, slope = polynomial(count, z)
-                z -= value / slope
-            weight = context.factorial(count) * context.sqrt(2 * context.pi) / slope**2
-            nodes.append((z, weight * context.exp(z * z / 2)))
-    return nodes
-
-
-def gauss_hermite(
-    arithmetic: Arithmetic, function: Callable[[Vector], Vector], dimension: int, count: int
+def tensor(
+    arithmetic: Arithmetic, function: Callable[[Vector], Vector], rule: Rule, dimension: int
 ) -> tuple[Vector, Real]:
-    """The integral of a function like e^(−‖z‖²/2), and that of its largest absolute value."""
-    context = arithmetic.context
-    rule = [(context.mpf(z), context.mpf(w)) for z, w in _hermite(count, context.prec)]
+    """The sum of a rule along every axis, and that of the largest absolute value."""
     weights, rows = [], []
     for nodes in product(rule, repeat=dimension):
         weights.append(prod(weight for _, weight in nodes))
         rows.append(function([z for z, _ in nodes]))
-    scale = context.fdot(weights, [arithmetic.plain(largest(row)) for row in rows])
+    scale = arithmetic.context.fdot(weights, [arithmetic.plain(largest(row)) for row in rows])
     weights = [arithmetic.number(weight) for weight in weights]
     return [arithmetic.dot(weights, column) for column in zip(*rows, strict=True)], scale
+
+
+def gauss_legendre(arithmetic: Arithmetic, line: Line, digits: int) -> Estimate | None:
+    """The integral over an interval, if it converges as fast as an analytic integrand's does."""
+    before: Vector = []
+    changes: Vector = []
+    for count in (2, 4, 8, 16, 32, 64):
+        values, scale = tensor(
+            arithmetic, lambda us: line(*us), legendre(arithmetic.context, count), 1
+        )
+        if not scale:
+            return None
+        changes += [arithmetic.plain(distance(before, values)) / scale] if before else []
+        if (error := _error(changes)) <= arithmetic.context.mpf(10) ** -digits:
+            return Estimate(values, error * scale, scale)
+        # Each doubling at best squares the error, or a little more for an entire function.
+        if count >= 16 and changes[-1] > 10 ** -(digits * count / 64 / 4):
+            return None
+        before = values
+    return None

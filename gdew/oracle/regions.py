@@ -10,29 +10,34 @@ from mpmath import MPContext
 
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Real, Vector, largest
-from gdew.oracle.failures import NoValue, Undecided
-from gdew.oracle.quadrature import Estimate, trapezoid
+from gdew.oracle.failures import NoValue, Undecided, Undefined
+from gdew.oracle.quadrature import Estimate, gauss_legendre, trapezoid
 
 Integrand = Callable[[Vector], Vector]
-Peak = tuple[Real, Real] | None
-"""The centre and the width of the mass along an axis, if known."""
 
-_LOG_REACH = 20_000.0
+_REACH = 20_000.0
 _MAX_KINKS = 12
 
 
 class Axis:
-    """An interval, with a coordinate u that runs over all the reals."""
+    """An interval, with a coordinate u that runs over all the reals.
 
-    def __init__(self, context: MPContext, lower: Real, upper: Real) -> None:
-        self.context, self.lower, self.upper = context, lower, upper
+    On the whole line, u counts widths from a `peak` if one is known, and is logarithmic otherwise.
+    """
+
+    def __init__(
+        self, context: MPContext, lower: Real, upper: Real, peak: tuple[Real, Real] | None = None
+    ) -> None:
+        self.context, self.lower, self.upper, self.peak = context, lower, upper, peak
         self.finite = context.isfinite(lower), context.isfinite(upper)
 
     def place(self, u: Real) -> tuple[Real, Real]:
         """The point at `u`, and its derivative."""
-        if not any(self.finite):
-            return u, self.context.one
+        if self.peak:
+            return self.peak[0] + self.peak[1] * u, self.peak[1]
         grown = self.context.exp(u)
+        if not any(self.finite):
+            return grown - 1 / grown, grown + 1 / grown
         if not all(self.finite):
             return self.lower + grown if self.finite[0] else self.upper - grown, grown
         share = (self.upper - self.lower) / (1 + grown)
@@ -46,17 +51,15 @@ class Axis:
         return int(-0.44 * u) if any(self.finite) and u < 0 and end else 0
 
     def scan(self) -> Vector:
-        """Coordinates that cover the places where something is likely to happen."""
-        mpf = self.context.mpf
-        if any(self.finite):
-            return [mpf(k) + 0.0625 for k in range(-8, 9, 1 + all(self.finite))]
-        return [self.context.sinh(mpf(k) / 2 + 0.0625) for k in range(-10, 11)]
+        """Coordinates that cover the places where the mass is likely to be."""
+        steps = [0] if self.peak else range(-6, 7, 1 + all(self.finite))
+        return [self.context.mpf(k) + 0.0625 for k in steps]
 
     def roots(self, function: Integrand) -> Iterator[Real]:
         """The points where an output changes sign, by bisection between those of a grid."""
         context, grain = self.context, self.context.prec - 24
         steps = (context.mpf(k) / 8 + 0.01 for k in range(-96, 97))
-        grid = [self.place(u if any(self.finite) else context.sinh(u))[0] for u in steps]
+        grid = [self.place(u)[0] for u in steps]
         signs = [[value > 0 for value in function([x])] for x in grid]
         changes = [
             (left, right, output, sign)
@@ -110,36 +113,30 @@ class Region:
         return function
 
     def along(
-        self,
-        axis: int,
-        function: Integrand,
-        base: Vector,
-        digits: int,
-        peak: Peak = None,
-        *,
-        vanishing: bool = False,
+        self, axis: int, function: Integrand, base: Vector, digits: int, *, vanishing: bool = False
     ) -> Estimate:
-        """The integral along one axis through `base`, centred on `peak` or on the top of a scan.
+        """The integral along one axis through `base`, centred on the top of a scan.
 
         If the integrand may be `vanishing`, a scan that finds only zeros settles it.
         """
-        interval, context = self.axes[axis], self.arithmetic.context
+        interval, arithmetic = self.axes[axis], self.arithmetic
 
         def line(u: Real) -> Vector:
             return function([*base[:axis], u, *base[axis + 1 :]])
 
-        if peak is None:
-            seen = []
-            for u in interval.scan():
-                with suppress(NoValue):
-                    values = line(u)
-                    seen.append((self.arithmetic.plain(largest(values)), u, values))
-            size, centre, values = max(seen, key=lambda each: each[0], default=(1, context.one, []))
-            if vanishing and not size:
-                return Estimate(values, 0, 0)
-            peak = centre, context.mpf(3 if all(interval.finite) else 1)
-        reach = _LOG_REACH if any(interval.finite) else 1e55
-        return trapezoid(self.arithmetic, line, *peak, reach, digits)
+        if all(interval.finite):
+            with suppress(Undefined):
+                if found := gauss_legendre(arithmetic, line, digits):
+                    return found
+        seen = []
+        for u in interval.scan():
+            with suppress(NoValue):
+                values = line(u)
+                seen.append((arithmetic.plain(largest(values)), u, values))
+        size, centre, values = max(seen or [(1, u, [])], key=lambda each: each[0])
+        if vanishing and not size and not interval.peak:
+            return Estimate(values, 0, 0)
+        return trapezoid(arithmetic, line, centre, 40 if interval.peak else 7, _REACH, digits)
 
     def separated(self, function: Integrand, digits: int) -> Estimate | None:
         """The product of one integral for each axis, if every output is seen to factorise."""
@@ -167,14 +164,14 @@ class Region:
         scale = max(abs(m) for m in middle) * prod(part.scale for part in parts)
         return Estimate(values, scale * sum(part.error / part.scale for part in parts), scale)
 
-    def iterated(self, function: Integrand, digits: int, peaks: Sequence[Peak]) -> Estimate:
+    def iterated(self, function: Integrand, digits: int) -> Estimate:
         """The integral over two axes, one inside the other."""
         errors = []
 
         def inner(us: Vector) -> Vector:
-            found = self.along(1, function, us, digits, peaks[1], vanishing=True)
+            found = self.along(1, function, us, digits, vanishing=True)
             errors.append(found.error)
             return found.values
 
-        outer = self.along(0, inner, [0, 0], digits, peaks[0])
+        outer = self.along(0, inner, [0, 0], digits)
         return outer._replace(error=outer.error + max(errors) + outer.scale * 10.0**-digits)

@@ -8,15 +8,17 @@ from math import inf
 from gdew.notation.expression import Expr, Symbol
 from gdew.notation.scope import Scope
 from gdew.oracle.arrays import Value
-from gdew.oracle.draws import Style
+from gdew.oracle.draws import Draws, Style
 from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.facts import Facts
-from gdew.oracle.failures import NoValue, Undefined
+from gdew.oracle.failures import BeforeStart, NoValue, Undefined
 from gdew.oracle.functions import FunctionClass
 from gdew.oracle.point import Key, Point
+from gdew.oracle.repair import Repair
 from gdew.oracle.space import Space
 
 _TRIES = 12
+_EARLIEST_ORIGIN = -1
 _STYLES: tuple[Style, ...] = ("plain", "round", "plain", "round", "wide")
 _COSTLY_STYLES: tuple[Style, ...] = ("plain", "plain", "plain", "round")
 
@@ -34,7 +36,7 @@ class Sampler:
         digits: int = 130,
     ) -> None:
         self.space, self.seed, self.digits = Space(exprs, scope, functions or {}), seed, digits
-        self.deadline = inf
+        self.deadline, self.origin = inf, 1
 
     @cached_property
     def facts(self) -> Facts:
@@ -52,9 +54,16 @@ class Sampler:
         for attempt in range(_TRIES):
             try:
                 return self._attempt(f"{self.seed} {number} {attempt}", style)
+            except BeforeStart as error:
+                self.start_earlier()
+                failure: Undefined = error
             except Undefined as error:
                 failure = error
         raise failure
+
+    def start_earlier(self) -> None:
+        """Count recurrences from one round earlier, since something reads x₀ and x₁ was given."""
+        self.origin = max(self.origin - 1, _EARLIEST_ORIGIN)
 
     def _attempt(self, seed: str, style: Style) -> Point:
         space = self.space
@@ -63,6 +72,7 @@ class Sampler:
             return space.draw(point, key[0], random.Random(f"{seed} {key[0].name} {key[1]}"), style)
 
         point = Point(draw=draw)
+        point.origin = self.origin
         counts = [symbol for symbol in space.symbols if space.is_count(symbol)]
         for symbol in sorted(counts, key=lambda symbol: symbol not in space.solved_axes):
             point[symbol, ()]
@@ -70,16 +80,31 @@ class Sampler:
         for symbol in space.symbols:
             if not symbol.arity and space.scope.domain(symbol).upper:
                 point[symbol, ()]
-        return self.facts.settle(point, random.Random(seed), style) if space.facts else point
+        if not space.facts:
+            return point
+        return Repair(self.facts, Draws(random.Random(seed), style)).settle(point)
 
-    def admits(self, point: Point, changed: Iterable[Key] = (), read: Iterable[Key] = ()) -> bool:
+    def extended(self, point: Point, read: Iterable[Key]) -> Point:
+        """`point`, changed so that the facts hold even for the members that were `read`."""
+        draws = Draws(random.Random(self.seed), "plain")
+        return Repair(self.facts, draws).settle(point, read)
+
+    def admits(
+        self,
+        point: Point,
+        changed: Iterable[Key] = (),
+        read: Iterable[Key] = (),
+        *,
+        surely: bool = False,
+    ) -> bool:
         """Whether the facts hold, even for the members `read`, and `changed` keeps its domain."""
         changed, facts = list(changed), self.facts
-        bounding = any(key[0] in self.space.bounding for key in changed)
-        indices = tuple(index for _, indices in read for index in indices)
+        if any(key[0] in self.space.bounding for key in changed):
+            changed = list(point.values)
+        instances = facts.instances(point, read)
         try:
-            return facts.in_domains(point, list(point.values) if bounding else changed) and all(
-                facts.meets(point, relation) for relation in facts.instances(point, indices)
+            return facts.in_domains(point, changed) and all(
+                facts.meets(point, relation, surely=surely) for relation in instances
             )
         except NoValue:
             return False

@@ -7,7 +7,7 @@ from functools import partial
 
 from gdew.notation.traversal import free_symbols
 from gdew.oracle.arrays import Value, flat, mapped, shaped, sizes_of
-from gdew.oracle.draws import conformed, rounded
+from gdew.oracle.draws import rounded
 from gdew.oracle.failures import NoValue
 from gdew.oracle.judge import Judge
 from gdew.oracle.point import Formula, Key, Point
@@ -33,7 +33,7 @@ class Search:
     def _try(self, point: Point, changes: Changes) -> tuple[float, Point] | None:
         """The changed point and its slack, if it is allowed and the relation has a value there."""
         try:
-            changes = {key: conformed(self.space.domain(key[0]), v) for key, v in changes.items()}
+            changes = {key: self.space.conformed(key[0], v) for key, v in changes.items()}
             if all(point.values[key] == value for key, value in changes.items()):
                 return None
             trial = self._resized(point.changed(changes), changes)
@@ -58,7 +58,7 @@ class Search:
                     cut = [
                         row[: lengths[-1]] if lengths[1:] else row for row in value[: lengths[0]]
                     ]
-                    point.values[key] = conformed(self.space.domain(key[0]), cut)
+                    point.values[key] = self.space.conformed(key[0], cut)
         return point
 
     def tighten(self, starts: list[Point], trials: int) -> Iterator[Point]:
@@ -139,7 +139,9 @@ class Search:
 
         read = list(self.machine.inputs)
         counts = [key for key in point.values if self.space.is_count(key[0])]
-        for key in dict.fromkeys((*counts, *sorted(read, key=lambda key: bool(key[0].shape)))):
+        values = sorted((key for key in read if key not in counts), key=lambda k: bool(k[0].shape))
+        # One simplification often makes room for an earlier one.
+        for key in (*counts, *counts, *values, *counts, *values):
             for value in self._simpler(partial(current, key), key, point):
                 if (trials := trials + 1) > _SHRINK_TRIALS or self.machine.work > limit:
                     return point

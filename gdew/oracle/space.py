@@ -6,19 +6,21 @@ from fractions import Fraction
 from functools import cached_property
 
 from gdew.notation import expression as node
-from gdew.notation.build import constant_value, split_offset
+from gdew.notation.build import constant_value
 from gdew.notation.domains import declarations_of
 from gdew.notation.expression import ONE, ZERO, Entry, Expr, Member, Relation, Symbol
 from gdew.notation.scope import Bound, Domain, Scope
 from gdew.notation.traversal import free_symbols, walk
 from gdew.oracle.arrays import Value
-from gdew.oracle.draws import Draws, Interval, Style, exact
+from gdew.oracle.draws import Draws, Interval, Style, conformed, exact
 from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.failures import Undecided
 from gdew.oracle.features import index_expressions
 from gdew.oracle.functions import FunctionClass, Members
 from gdew.oracle.machine import MAX_SIZE
 from gdew.oracle.point import Key, Point, subject
+
+_INDEX_PARTS = (Symbol, node.Number, node.Add, node.Neg, node.Mul)
 
 
 class Space:
@@ -35,9 +37,10 @@ class Space:
             self._include(expr)
         self._close()
         indices = (index for part in self.parts for index in index_expressions(part))
-        self.indices = {
-            rest for index in indices if isinstance(rest := split_offset(index)[0], Symbol)
-        }
+        plain = (
+            index for index in indices if all(isinstance(p, _INDEX_PARTS) for p in walk(index))
+        )
+        self.indices = {symbol for index in plain for symbol in free_symbols(index)}
         shapes = [size for symbol in self.symbols for size in self.axes_of(symbol)]
         shapes += [part.size for part in self.parts if isinstance(part, node.Subsets)]
         self.axes = {symbol for size in shapes for symbol in free_symbols(size)}
@@ -160,6 +163,9 @@ class Space:
         if self.is_count(symbol) and not domain.values:
             return Fraction(rng.choice(list(self._counts(point, symbol, interval, style))))
         return Draws(rng, style).array(domain, interval, self.sizes(point, symbol))
+
+    def conformed(self, symbol: Symbol, value: Value) -> Value:
+        return conformed(self.domain(symbol), value) if symbol.role == "value" else value
 
     def _counts(
         self, point: Point, symbol: Symbol, interval: Interval, style: Style

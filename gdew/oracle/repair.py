@@ -1,0 +1,151 @@
+"""Making a point meet the facts: by construction where there is one, and by trial otherwise."""
+
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+
+from gdew.notation.expression import (
+    ArrayFunction,
+    Entry,
+    Expr,
+    Identity,
+    Member,
+    Mul,
+    Relation,
+    Symbol,
+    Transpose,
+)
+from gdew.notation.traversal import unnamed
+from gdew.oracle.arrays import Value, flat, largest, mapped, shaped, sizes_of
+from gdew.oracle.draws import Draws, exact, rounded
+from gdew.oracle.equations import Equations, with_values
+from gdew.oracle.facts import Facts, unmet
+from gdew.oracle.failures import NoValue
+from gdew.oracle.point import Key, Point
+
+Changes = dict[Key, Value]
+
+_PASSES = 6
+_MOVES = 40
+
+
+class Repair:
+    def __init__(self, facts: Facts, draws: Draws) -> None:
+        self.facts, self.space, self.draws, self.rng = facts, facts.space, draws, draws.rng
+
+    def settle(self, point: Point, read: Iterable[Key] = ()) -> Point:
+        """A point like this one at which every fact holds."""
+        facts, original, read = self.facts, point, list(read)
+        for turn in range(_PASSES):
+            before = point
+            for relation in list(facts.instances(point, read)):
+                if facts.meets(point, relation):
+                    continue
+                # An equation that is broken again was undone by another, so all are solved together.
+                found = None if turn and relation.sign == "=" else self._moved(point, relation)
+                if found is None and relation.sign == "=":
+                    found = Equations(facts, point).solved()
+                if found is None:
+                    raise unmet(relation)
+                point, broken = found, relation
+            if point is before:
+                if point is original or facts.in_domains(point, list(point.values)):
+                    return point
+                break
+        raise unmet(broken)
+
+    def _moved(self, point: Point, relation: Relation) -> Point | None:
+        facts = self.facts
+        proposals = self._equal if relation.sign == "=" else self._unequal
+        stated = (each for each in facts.plain if each.sign != "=" and each != relation)
+        kept, fallback = [each for each in stated if facts.meets(point, each)], None
+        for changes in proposals(point, relation):
+            trial = with_values(point, changes, facts.digits)
+            if facts.meets(trial, relation) and facts.in_domains(trial, changes):
+                if all(facts.meets(trial, each) for each in kept):
+                    return trial
+                fallback = fallback or trial
+        return fallback
+
+    def _redrawn(self, point: Point, key: Key) -> Changes:
+        return {key: self.space.draw(point, key[0], self.rng, self.draws.style)}
+
+    def _is_discrete(self, symbol: Symbol) -> bool:
+        domain = self.space.domain(symbol)
+        return symbol.role != "value" or domain.integer or bool(domain.values)
+
+    def _equal(self, point: Point, relation: Relation) -> Iterator[Changes]:
+        left, right = unnamed(relation.left), unnamed(relation.right)
+        yield from self._constructed(point, left, right, relation)
+        yield from self._constructed(point, right, left, relation)
+        yield from self._isolated(point, relation)
+        keys = self.facts.reads(point, relation)
+        if keys and all(self._is_discrete(key[0]) for key in keys):
+            yield from (self._redrawn(point, self.rng.choice(keys)) for _ in range(_MOVES))
+
+    def _unequal(self, point: Point, relation: Relation) -> Iterator[Changes]:
+        keys, rng = self.facts.reads(point, relation), self.rng
+        # Members come first: other cases of the fact are less likely to read them.
+        local = [key for key in keys if key[1]] or keys
+        for attempt in range(_MOVES * bool(keys)):
+            if attempt % 8 == rng.randrange(2):
+                yield from self._isolated(point, relation)
+            key = rng.choice(local if attempt < _MOVES // 2 else keys)
+            if attempt % 3 == 2 or self._is_discrete(key[0]):
+                yield self._redrawn(point, key)
+                continue
+            spread, sizes = 1 + attempt // 3, sizes_of(point[key])
+            factor = rng.choice((-1, 1, 1)) * Fraction(2) ** rng.randint(-spread, spread)
+            if relation.sign in "≻⪰" and len(sizes) == 2 and rng.random() < 0.7:
+                shift, rows = factor * largest(point[key]), enumerate(point[key])
+                yield {key: [[x + shift * (i == j) for j, x in enumerate(r)] for i, r in rows]}
+            else:
+                yield {key: self.space.conformed(key[0], mapped(factor.__mul__, point[key]))}
+
+    def _key(self, point: Point, expr: Expr) -> Key | None:
+        """The input that `expr` is, if it is one."""
+        if isinstance(expr, Member) and self.space.scope.is_given(expr):
+            return expr.family, tuple(int(self.space.value(point, i)) for i in expr.indices)
+        return (expr, ()) if isinstance(expr, Symbol) and expr not in self.space.axes else None
+
+    def _constructed(
+        self, point: Point, side: Expr, other: Expr, relation: Relation
+    ) -> Iterator[Changes]:
+        match side, other:
+            case ArrayFunction("rank", matrix), _:
+                rank, orthonormal = other, False
+            case Mul((Transpose(matrix), same)) | Mul((same, Transpose(matrix))), Identity(rank):
+                orthonormal = True
+                if same != matrix:
+                    return
+            case _:
+                return
+        if (key := self._key(point, matrix)) and len(matrix.axes) == 2:
+            rows, columns = self.space.sizes(point, matrix)
+            if (count := int(self.space.value(point, rank))) > min(rows, columns):
+                raise unmet(relation)
+            symmetric = self.space.domain(key[0]).symmetric
+            if orthonormal:
+                yield {key: self.draws.orthonormal(rows, columns, symmetric=symmetric)}
+            else:
+                yield {key: self.draws.of_rank(rows, columns, count, symmetric=symmetric)}
+
+    def _isolated(self, point: Point, relation: Relation) -> Iterator[Changes]:
+        """Give a side that is a lone symbol, or one entry, the value that the other asks for."""
+        sides = ((relation.left, relation.right, 1), (relation.right, relation.left, -1))
+        for side, other, direction in sides if relation.sign in "=≥>" else ():
+            array = side.array if isinstance(side, Entry) and not side.shape else side
+            if (key := self._key(point, array)) is None or side.shape != other.shape:
+                continue
+            try:
+                entries = [exact(x, self.facts.digits) for x in flat(self.facts.at(point)(other))]
+            except NoValue:
+                continue
+            if relation.sign != "=":
+                slack = direction * Fraction(self.rng.choice((1, 1, 10, 50)), 50)
+                entries = [rounded(x + slack * (abs(x) or 1), 3) for x in entries]
+            sizes = sizes_of(point[key])
+            if isinstance(side, Entry):
+                *row, column = (int(self.space.value(point, i)) - 1 for i in side.indices)
+                at, old = sum(row) * sizes[-1] + column, flat(point[key])
+                entries = [*old[:at], *entries, *old[at + 1 :]]
+            yield {key: shaped(entries, sizes)}
