@@ -12,6 +12,7 @@ from mpmath.libmp import dps_to_prec, from_rational, mpf_mul, mpf_sum, prec_to_d
 from gdew.notation.functions import FUNCTIONS
 from gdew.oracle import linear
 from gdew.oracle.arrays import Matrix, Real, Value
+from gdew.oracle.clock import Clock
 from gdew.oracle.failures import Undecided, Undefined
 
 GUARD_DIGITS = 10
@@ -30,7 +31,7 @@ class Arithmetic:
     """
 
     def __init__(self, digits: int = 50) -> None:
-        self.context = MPContext()
+        self.context, self.clock = MPContext(), Clock()
         self.reset(digits)
 
     def reset(self, digits: int) -> None:

@@ -134,7 +134,7 @@ def conformed(domain: Domain, value: Value) -> Value:
 def exact(value: Real, digits: int) -> Fraction:
     """An mpmath number as a fraction: a simple one, if that agrees with it to `digits`."""
     sign, mantissa, exponent, length = value._mpf_
-    if abs(exponent + length) > 2000 or (exponent and not mantissa):
+    if abs(exponent + length) > 990 or (exponent and not mantissa):
         raise Undecided("a bound or an assumption involves too large a number")
     fraction: Fraction = (-1) ** sign * int(mantissa) * Fraction(2) ** int(exponent)
     simple = fraction.limit_denominator(10 ** min(24, digits // 3))

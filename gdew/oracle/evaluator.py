@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable
-from time import monotonic
 from typing import Any, TypeVar
 
 from gdew.notation import expression as node
@@ -11,6 +10,7 @@ from gdew.notation.scope import Scope
 from gdew.oracle import algebra, differences, families, integrals, limits, optima, structure
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Value, mapped
+from gdew.oracle.clock import Clock
 from gdew.oracle.failures import Undecided, Undefined
 from gdew.oracle.machine import Builder, Code, Machine, Site
 from gdew.oracle.point import Point
@@ -77,7 +77,7 @@ class Evaluator:
         self.machine = Machine(scope, self.arithmetic, _BUILDERS)
         self.site = Site(self.machine, {})
         if seconds is not None:
-            self.machine.deadline = monotonic() + seconds
+            self.arithmetic.clock = Clock(seconds)
         self.move(point or Point())
 
     def move(self, point: Point, digits: int | None = None, *, doubt: bool = False) -> None:

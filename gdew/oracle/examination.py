@@ -11,7 +11,6 @@ from gdew.notation.expression import Expr, Relation, Symbol
 from gdew.notation.scope import Scope
 from gdew.notation.traversal import substitute
 from gdew.oracle.arrays import Value, mapped
-from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.failures import BeforeStart, NoValue, OutOfTime, Undecided
 from gdew.oracle.finding import Counterexample, Finding
 from gdew.oracle.functions import FunctionClass
@@ -43,7 +42,7 @@ def examine(
 
     `given` binds unknowns to values, each of which may use the earlier ones. `functions` says what
     is known of unspecified functions, and `varying` in which symbols a ∝ is meant. A point at which
-    a side has no value counts for nothing. Unless `seconds` run out, `seed` settles the finding.
+    a side has no value counts for nothing. Unless `seconds` of processor time run out, `seed` settles the finding.
     """
     try:
         for unknown, value in reversed(tuple(given)):
@@ -52,13 +51,12 @@ def examine(
             scope = replace(scope, facts=facts)
         if statement.sign == "∝":
             statement, scope = _cross_multiplied(statement, scope, tuple(varying))
-        sampler = Sampler(
-            [statement], scope, functions=functions, seed=seed, digits=2 * digits + 40
-        )
     except Undecided as error:
         return Finding(outcome="undecided", points=0, digits=0, reason=str(error))
-    evaluator = Evaluator(scope, digits=digits, seconds=seconds)
-    sampler.deadline = evaluator.machine.deadline
+    sampler = Sampler(
+        [statement], scope, functions=functions, seed=seed, digits=2 * digits + 40, seconds=seconds
+    )
+    evaluator = sampler.space.evaluator(digits)
     judge = Judge(statement, evaluator, costly=sampler.space.is_costly)
     return _Examination(sampler, judge, points, shrink).run()
 

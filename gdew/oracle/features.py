@@ -1,11 +1,13 @@
 """What the form of an expression says about how to treat it numerically."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 from gdew.notation import expression as node
 from gdew.notation.build import constant_value, is_zero, mul, neg, sub
 from gdew.notation.expression import Box, Entry, Expr, Member, Relation, Span, Symbol, is_set
-from gdew.notation.traversal import depends_on, walk
+from gdew.notation.traversal import children, depends_on, walk
 
 _JUMPS = ("sign", "step", "floor", "ceil")
 _KINKS = ("abs", "max", "min", *_JUMPS)
@@ -19,7 +21,16 @@ def index_expressions(part: Expr) -> tuple[Expr, ...]:
 
 
 def _varying(expr: Expr, variable: Symbol) -> Iterator[Expr]:
-    return (part for part in walk(expr) if depends_on(part, variable))
+    """The parts that depend on `variable`, less any norm or absolute value that is squared."""
+    if not depends_on(expr, variable):
+        return
+    match expr:
+        case node.Power(node.Norm(inner, node.TWO) | node.Apply("abs", (inner,)), node.TWO):
+            yield from _varying(inner, variable)
+        case _:
+            yield expr
+            for child in children(expr):
+                yield from _varying(child, variable)
 
 
 def is_index(variable: Symbol, expr: Expr) -> bool:
@@ -94,6 +105,43 @@ def exponents(expr: Expr, variable: Symbol) -> Iterator[Expr]:
             yield from (node.Reduce("sum", index, over, each) for each in exponents(body, variable))
 
 
+def is_mixture(expr: Expr, variable: Symbol) -> bool:
+    """Whether `expr` is a sum of exponentials, which may have their mass far apart."""
+
+    def is_exponential(term: Expr) -> bool:
+        parts = _varying(term, variable)
+        return any(isinstance(part, node.Apply) and part.function == "exp" for part in parts)
+
+    if isinstance(expr, node.Reduce):
+        return expr.operation == "sum" and is_exponential(expr.body)
+    return isinstance(expr, node.Add) and sum(map(is_exponential, expr.terms)) > 1
+
+
+def termwise(expr: Expr, variable: Symbol, outer: Callable[[Expr], Expr]) -> Expr | None:
+    """`outer(expr)` for a linear `outer`, as a sum over the terms of a mixture in `expr`."""
+    match expr:
+        case node.Add(terms) if is_mixture(expr, variable):
+            alike = all(term.shape == expr.shape for term in terms)
+            return node.Add(tuple(map(outer, terms))) if alike else None
+        case node.Reduce() if is_mixture(expr, variable):
+            captured = depends_on(outer(expr), expr.variable) or depends_on(expr.over, variable)
+            return None if captured else replace(expr, body=outer(expr.body))
+        case node.Named(_, inner, _):
+            return termwise(inner, variable, outer)
+        case node.Neg(inner):
+            return termwise(inner, variable, lambda term: outer(node.Neg(term)))
+        case node.Div(inner, denominator):
+            return termwise(inner, variable, lambda term: outer(node.Div(term, denominator)))
+        case node.Mul(factors):
+
+            def around(at: int, term: Expr) -> Expr:
+                return outer(node.Mul((*factors[:at], term, *factors[at + 1 :])))
+
+            found = (termwise(f, variable, partial(around, at)) for at, f in enumerate(factors))
+            return next(filter(None, found), None)
+    return None
+
+
 def switches(expr: Expr, variable: Symbol) -> Iterator[Expr]:
     """For each kink or jump of `expr`, something that changes sign there."""
     for part in _varying(expr, variable):
@@ -106,7 +154,7 @@ def switches(expr: Expr, variable: Symbol) -> Iterator[Expr]:
                 yield from (sub(element, end) for end in (lower, upper))
             case Relation(sign, left, right) if sign not in "∈⊆":
                 yield sub(left, right)
-            case node.Norm(operand, order) if order != node.TWO:
+            case node.Norm(operand):
                 yield operand
             case node.Reduce("max" | "min"):
                 yield part.body

@@ -3,18 +3,19 @@
 import random
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from math import prod
 
-from gdew.notation.build import add
-from gdew.notation.expression import Box, Integral
+from gdew.notation.build import add, neg
+from gdew.notation.expression import INFINITY, Box, Integral
 from gdew.notation.traversal import depends_on, free_symbols, walk
 from gdew.oracle import linear
 from gdew.oracle.arrays import Real, Value, Vector, distance, flat, largest, shaped
 from gdew.oracle.charts import Chart
-from gdew.oracle.failures import NoValue, Undecided
-from gdew.oracle.features import exponents, switches
+from gdew.oracle.failures import NoValue, Undecided, Undefined
+from gdew.oracle.features import exponents, is_mixture, switches, termwise
 from gdew.oracle.gauss import hermite
 from gdew.oracle.machine import Cell, Code, Site
 from gdew.oracle.newton import Minimum, Unbounded, minimise
@@ -27,7 +28,24 @@ _ITERATED_DIGITS = 12
 
 
 def integral(expr: Integral, site: Site) -> Code:
-    return _Integral(expr, site).value
+    """Over an unbounded set, a mixture is taken term by term, so that none is overlooked."""
+    whole, region = _Integral(expr, site).value, expr.region
+    if not isinstance(region, Box) or not {region.upper, neg(region.lower)} & {INFINITY}:
+        return whole
+    split = termwise(expr.body, expr.variable, lambda term: replace(expr, body=term))
+    terms = site.code(split) if split else None
+    mixed = any(is_mixture(part, expr.variable) for part in walk(expr.body))
+    unguided = mixed and not any(exponents(expr.body, expr.variable))
+
+    def value() -> Value:
+        if terms:
+            with suppress(Undefined):
+                return terms()
+        if unguided and site.machine.doubt:
+            raise Undecided("the quadrature may have overlooked part of an integrand")
+        return whole()
+
+    return value
 
 
 class _Integral:
@@ -144,7 +162,10 @@ class _Integral:
 
     def _pieces(self, whole: Axis, mode: Minimum | None, digits: int) -> Estimate:
         """A one-dimensional integral, cut at the integrand's kinks."""
-        roots = {root for each in self.switches for root in whole.roots(partial(self._at, each))}
+        roots: set[Real] = set()
+        # Inner kinks come first: an outer one may switch just beside them, as in max(0, ε − |x|).
+        for switch in reversed(self.switches):
+            roots |= set(whole.roots(partial(self._at, switch), roots))
         parts = []
         peak = None if roots else _peak(mode, 0)
         for lower, upper in pairwise(sorted({whole.lower, whole.upper, *roots})):

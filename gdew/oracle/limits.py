@@ -1,6 +1,7 @@
 """Limits and infinite series, by extrapolation."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from gdew.notation.expression import INFINITY, Expr, Limit, Neg, Reduce
 from gdew.oracle.arrays import Value, Vector, distance, flat, largest, shaped, sizes_of
@@ -110,12 +111,11 @@ def _of_function(expr: Limit, site: Site) -> Code:
         first = min(goal + 2, _MAX_NEARNESS)
         second = first + 5
         found: list[Value] = []
+        rough = context.zero
         for side in sides:
-            try:
+            with suppress(Undefined):
                 found += [near(side, second), near(side, first)]
                 rough = near(side, 1)
-            except Undefined:
-                rough = context.zero
         arithmetic.stretch = stretch
         if not found:
             raise Undefined("a limit's expression has no value near its target")
@@ -123,7 +123,7 @@ def _of_function(expr: Limit, site: Site) -> Code:
         error = 16 * max(distance(values, flat(other)) for other in found)
         scale = max(min(largest(each) for each in found), largest(rough))
         if error > scale / 1000:
-            raise Undefined("a limit does not exist")
+            raise Undecided("a limit does not exist, or is reached too slowly")
         if largest(values) <= error:
             values = [context.zero for _ in values]
         return shaped(site.machine.estimated(values, error, scale, "a limit"), sizes_of(found[0]))

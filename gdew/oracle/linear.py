@@ -21,6 +21,7 @@ def identity(arithmetic: Arithmetic, size: int) -> Matrix:
 
 
 def product(arithmetic: Arithmetic, left: Matrix, right: Matrix) -> Matrix:
+    arithmetic.clock.tick()
     columns = transposed(right)
     return [[arithmetic.dot(row, column) for column in columns] for row in left]
 
@@ -42,6 +43,7 @@ def eliminate(arithmetic: Arithmetic, rows: Matrix, width: int) -> Reduced:
     free_rows, free_columns = [i for i, scale in enumerate(scales) if scale], list(range(width))
     pivots, values = [], []
     while free_rows and free_columns:
+        arithmetic.clock.tick()
         candidates = ((i, max(free_columns, key=lambda j: abs(rows[i][j]))) for i in free_rows)
         size, i, j = max((abs(plain(rows[i][j])) / scales[i], i, j) for i, j in candidates)
         if size <= arithmetic.epsilon:
@@ -109,6 +111,7 @@ def eigensystem(arithmetic: Arithmetic, matrix: Matrix) -> tuple[Vector, Matrix]
         for p, q in combinations(range(size), 2):
             if abs(plain(off := a[p][q])) <= negligible:
                 continue
+            arithmetic.clock.tick()
             settled = False
             ratio = (a[q][q] - a[p][p]) / (off + off)
             tangent = (one if ratio > 0 else -one) / (abs(ratio) + root(ratio * ratio + one))

@@ -6,8 +6,6 @@ import operator
 import random
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from math import inf
-from time import monotonic
 from typing import Any
 
 from gdew.notation.build import split_offset
@@ -17,7 +15,7 @@ from gdew.notation.scope import Scope
 from gdew.notation.traversal import free_symbols
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Real, Value, Vector, mapped
-from gdew.oracle.failures import OutOfTime, Undecided
+from gdew.oracle.failures import Undecided
 from gdew.oracle.point import Key, Point
 
 Code = Callable[[], Value]
@@ -73,9 +71,6 @@ class Machine:
         """The families that are being compiled, and those that are computing a member."""
         self.kinked: set[Cell] = set()
         """The variables of optima that some kink depends on."""
-        self.deadline = inf
-        self.work = 0
-        """Terms and function values so far: a clock that is the same on every machine."""
         self.shortfall = 0
         """The most digits by which a numerical method has missed its goal."""
         self.doubt: random.Random | None = None
@@ -83,9 +78,7 @@ class Machine:
         self._reach: dict[Symbol, frozenset[Symbol]] = {}
 
     def tick(self) -> None:
-        self.work += 1
-        if monotonic() > self.deadline:
-            raise OutOfTime("the time ran out")
+        self.arithmetic.clock.tick()
 
     def input(self, key: Key) -> Value:
         if (value := self.inputs.get(key)) is None:

@@ -141,6 +141,7 @@ def gauss_legendre(arithmetic: Arithmetic, line: Line, digits: int) -> Estimate 
     """The integral over an interval, if it converges as fast as an analytic integrand's does."""
     before: Vector = []
     changes: Vector = []
+    mass, tolerance = 0, arithmetic.context.mpf(10) ** -digits
     for count in (2, 4, 8, 16, 32, 64):
         values, scale = tensor(
             arithmetic, lambda us: line(*us), legendre(arithmetic.context, count), 1
@@ -148,10 +149,14 @@ def gauss_legendre(arithmetic: Arithmetic, line: Line, digits: int) -> Estimate 
         if not scale:
             return None
         changes += [arithmetic.plain(distance(before, values)) / scale] if before else []
-        if (error := _error(changes)) <= arithmetic.context.mpf(10) ** -digits:
+        # Symmetric nodes would give ∫ dx/x a value, but not ∫ dx/|x|.
+        settled = abs(scale - mass) < 0.08 * scale
+        if (error := _error(changes)) <= tolerance and settled:
             return Estimate(values, error * scale, scale)
-        # Each doubling at best squares the error, or a little more for an entire function.
-        if count >= 16 and changes[-1] > 10 ** -(digits * count / 64 / 4):
+        # Each doubling about squares the error, unless an end is singular.
+        if count >= 16 and changes[-1] > min(
+            max(changes[-2] ** 1.5, tolerance), 0.1 ** (digits * count / 200)
+        ):
             return None
-        before = values
+        before, mass = values, scale
     return None

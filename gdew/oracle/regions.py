@@ -1,7 +1,7 @@
 """Intervals, boxes and the simplex as images of the whole space, for quadrature."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from math import prod
@@ -55,11 +55,11 @@ class Axis:
         steps = [0] if self.peak else range(-6, 7, 1 + all(self.finite))
         return [self.context.mpf(k) + 0.0625 for k in steps]
 
-    def roots(self, function: Integrand) -> Iterator[Real]:
-        """The points where an output changes sign, by bisection between those of a grid."""
+    def roots(self, function: Integrand, marks: Iterable[Real]) -> Iterator[Real]:
+        """The points where an output changes sign, by bisection between those of a grid and `marks`."""
         context, grain = self.context, self.context.prec - 24
         steps = (context.mpf(k) / 8 + 0.01 for k in range(-96, 97))
-        grid = [self.place(u)[0] for u in steps]
+        grid = sorted([*marks, *(self.place(u)[0] for u in steps)])
         signs = [[value > 0 for value in function([x])] for x in grid]
         changes = [
             (left, right, output, sign)
@@ -166,12 +166,10 @@ class Region:
 
     def iterated(self, function: Integrand, digits: int) -> Estimate:
         """The integral over two axes, one inside the other."""
-        errors = []
 
         def inner(us: Vector) -> Vector:
-            found = self.along(1, function, us, digits, vanishing=True)
-            errors.append(found.error)
-            return found.values
+            found = self.along(1, function, us, digits + 2, vanishing=True)
+            return [*found.values, self.arithmetic.number(found.error)]
 
-        outer = self.along(0, inner, [0, 0], digits)
-        return outer._replace(error=outer.error + max(errors) + outer.scale * 10.0**-digits)
+        (*values, inner_error), error, scale = self.along(0, inner, [0, 0], digits)
+        return Estimate(values, error + self.arithmetic.plain(inner_error), scale)

@@ -3,13 +3,12 @@
 import random
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from math import inf
 
 from gdew.notation.expression import Expr, Symbol
 from gdew.notation.scope import Scope
 from gdew.oracle.arrays import Value
+from gdew.oracle.clock import Clock
 from gdew.oracle.draws import Draws, Style
-from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.facts import Facts
 from gdew.oracle.failures import BeforeStart, NoValue, Undefined
 from gdew.oracle.functions import FunctionClass
@@ -34,15 +33,14 @@ class Sampler:
         functions: Mapping[Symbol, FunctionClass] | None = None,
         seed: int = 0,
         digits: int = 130,
+        seconds: float | None = None,
     ) -> None:
-        self.space, self.seed, self.digits = Space(exprs, scope, functions or {}), seed, digits
-        self.deadline, self.origin = inf, 1
+        self.space = Space(exprs, scope, functions or {}, Clock(seconds))
+        self.seed, self.digits, self.origin = seed, digits, 1
 
     @cached_property
     def facts(self) -> Facts:
-        evaluator = Evaluator(self.space.scope, digits=self.digits)
-        evaluator.machine.deadline = self.deadline
-        return Facts(self.space, evaluator)
+        return Facts(self.space, self.space.evaluator(self.digits))
 
     def draw(self, number: int, style: Style | None = None) -> Point:
         """Point `number`, whose values are drawn when they are first read.

@@ -28,6 +28,7 @@ class Search:
     def __init__(self, sampler: Sampler, judge: Judge) -> None:
         self.sampler, self.judge, self.space = sampler, judge, sampler.space
         self.machine = judge.evaluator.machine
+        self.clock = judge.evaluator.arithmetic.clock
         self.rng = random.Random(sampler.seed)
 
     def _try(self, point: Point, changes: Changes) -> tuple[float, Point] | None:
@@ -63,7 +64,7 @@ class Search:
 
     def tighten(self, starts: list[Point], trials: int) -> Iterator[Point]:
         """Points at which the relation seems to fail, by descent from the tightest of `starts`."""
-        limit, ranked = self.machine.work + _WORK * (1 + trials // 100), []
+        limit, ranked = self.clock.work + _WORK * (1 + trials // 100), []
         for point in starts:
             try:
                 ranked.append((self.judge.slack(point), point))
@@ -75,7 +76,7 @@ class Search:
         chosen = ranked[:1] * (len(loose) < len(ranked)) + loose[:3]
         for slack, point in chosen:
             for _ in range(trials // len(chosen)):
-                if self.machine.work > limit or not point.values:
+                if self.clock.work > limit or not point.values:
                     return
                 found = self._try(point, self._mutation(point))
                 if found and found[0] < slack and not abs(found[0]) <= VISIBLE < slack:
@@ -128,7 +129,7 @@ class Search:
 
     def shrink(self, point: Point) -> Point:
         """A simpler point at which the relation still seems to fail."""
-        limit, trials = self.machine.work + _WORK, 0
+        limit, trials = self.clock.work + _WORK, 0
         try:
             floor = min(1e-3, max(VISIBLE, -self.judge.slack(point) / 10))
         except NoValue:
@@ -143,7 +144,7 @@ class Search:
         # One simplification often makes room for an earlier one.
         for key in (*counts, *counts, *values, *counts, *values):
             for value in self._simpler(partial(current, key), key, point):
-                if (trials := trials + 1) > _SHRINK_TRIALS or self.machine.work > limit:
+                if (trials := trials + 1) > _SHRINK_TRIALS or self.clock.work > limit:
                     return point
                 found = self._try(point, {key: value})
                 if found and found[0] < -floor:

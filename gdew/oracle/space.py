@@ -12,6 +12,7 @@ from gdew.notation.expression import ONE, ZERO, Entry, Expr, Member, Relation, S
 from gdew.notation.scope import Bound, Domain, Scope
 from gdew.notation.traversal import free_symbols, walk
 from gdew.oracle.arrays import Value
+from gdew.oracle.clock import Clock
 from gdew.oracle.draws import Draws, Interval, Style, conformed, exact
 from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.failures import Undecided
@@ -27,9 +28,13 @@ class Space:
     """The symbols that some expressions read, directly or not, and the facts that tie them."""
 
     def __init__(
-        self, exprs: Iterable[Expr], scope: Scope, functions: Mapping[Symbol, FunctionClass]
+        self,
+        exprs: Iterable[Expr],
+        scope: Scope,
+        functions: Mapping[Symbol, FunctionClass],
+        clock: Clock,
     ) -> None:
-        self.scope, self.functions = scope, functions
+        self.scope, self.functions, self.clock = scope, functions, clock
         self.symbols: dict[Symbol, None] = {}
         self.parts: dict[Expr, None] = {}
         self.facts: list[Relation] = []
@@ -121,13 +126,18 @@ class Space:
             declarations_of(subject(key), domain) + [Relation(">", subject(key), ZERO)] * positive
         )
 
+    def evaluator(self, digits: int) -> Evaluator:
+        evaluator = Evaluator(self.scope, digits=digits)
+        evaluator.arithmetic.clock = self.clock
+        return evaluator
+
     @cached_property
     def _evaluator(self) -> Evaluator:
-        return Evaluator(self.scope, digits=400)
+        return self.evaluator(400)
 
     def value(self, point: Point, expr: Expr) -> Fraction:
         """The value of a size or a bound."""
-        if (constant := constant_value(expr)) is not None:
+        if (constant := constant_value(expr)) is not None and abs(constant) < 1e300:
             return constant
         if isinstance(expr, Symbol):
             return Fraction(point[expr, ()])
@@ -176,7 +186,8 @@ class Space:
         elif symbol in self.axes or symbol in self.scope.sizes:
             first, last = 2, 4 if self.is_costly or style == "round" else 5
         else:
-            first, last = 0, 4
+            # The first rounds hide many slips, but are also where edge cases live.
+            first, last = 2 * (style == "plain"), 3 if self.is_costly else 4
         if style == "wide" and symbol not in self.axes and not self.is_costly:
             last = 24
         for part in self.parts:
@@ -189,5 +200,5 @@ class Space:
                 last = min(last, int(self.value(point, size))) if size != symbol else last
         choices = interval.integers(first, last)
         taken = {point.values.get((other, ())) for other in self.axes | self.scope.sizes}
-        unlike = [n for n in choices if n not in taken] if first else []
-        yield from unlike or choices
+        unlike = [n for n in choices if n not in taken]
+        yield from (unlike or choices) if symbol in self.axes | self.scope.sizes else choices
