@@ -3,16 +3,23 @@
 from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
+import sympy as sp
+
 from gdew.derive.algebra import Algebra
+from gdew.derive.algebra.nodes import Delta
+from gdew.derive.algebra.reduction import replaced
+from gdew.derive.algebra.scalars import factored
 from gdew.derive.derivation import CannotDerive, Step
 from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.names import Name
 from gdew.notation.scope import Bound, Domain, Scope
 from gdew.notation.text import to_text
-from gdew.notation.traversal import free_symbols, fresh_name, names_in, node_count
+from gdew.notation.traversal import free_symbols, fresh_name, names_in, rewrite, visible_size
 
 Given = tuple[tuple[e.Symbol, e.Expr], ...]
+Conditions = tuple[e.Relation, ...]
+Letters = Sequence[str | Name]
 
 _WORTH_A_NAME = 9
 
@@ -29,6 +36,7 @@ class Board:
 
     @property
     def algebra(self) -> Algebra:
+        """The algebra that knows everything declared, assumed and abbreviated so far."""
         if self._algebra.scope is not self.scope or self._algebra.leaves.kept is not self.kept:
             earlier = self._algebra
             self._algebra = Algebra(self.scope, [self.problem], self.kept)
@@ -48,11 +56,16 @@ class Board:
         step = Step(e.Relation(sign, left, right), reason, tuple(dict.fromkeys(conditions)), given)
         if left != right and all(step.statement != earlier.statement for earlier in self.steps):
             self.steps.append(step)
+            self.reserve(step.statement)
+
+    def reserve(self, expr: e.Expr) -> None:
+        """Keep the names in `expr`, bound ones too, from being given to anything new."""
+        self._taken |= names_in(expr)
 
     def refuse(self, reason: str) -> NoReturn:
         raise CannotDerive(reason, tuple(self.steps))
 
-    def name(self, letters: Sequence[str | Name]) -> Name:
+    def name(self, letters: Letters) -> Name:
         """The first of these names that is still free."""
         wanted = [Name(each) if isinstance(each, str) else each for each in letters]
         free = (name for name in wanted if name not in self._taken)
@@ -61,100 +74,115 @@ class Board:
         return name
 
     def symbol(
-        self, letters: Sequence[str | Name], shape: e.Shape = (), domain: Domain | None = None
+        self, letters: Letters, shape: e.Shape = (), domain: Domain | None = None
     ) -> e.Symbol:
-        symbol = e.Symbol(self.name(letters), shape)
+        return self.declare(e.Symbol(self.name(letters), shape), domain)
+
+    def declare(self, symbol: e.Symbol, domain: Domain | None = None) -> e.Symbol:
+        self._taken.add(symbol.name)
         self.scope = self.scope.with_symbol(symbol, domain)
         return symbol
 
     def index(self, size: e.Expr) -> e.Symbol:
         """A symbol for a typical coordinate."""
-        visible = {name for name, _ in self.scope.symbols} | {
-            s.name for s in free_symbols(self.problem)
-        }
-        symbol = e.Symbol(fresh_name(visible, "klji"))
-        self._taken.add(symbol.name)
-        self.scope = self.scope.with_symbol(symbol, index_domain(e.Span(e.ONE, size)))
-        return symbol
+        free = {name for name, _ in self.scope.symbols}
+        free |= {symbol.name for symbol in free_symbols(self.problem)}
+        return self.declare(e.Symbol(fresh_name(free, "klji")), index_domain(e.Span(e.ONE, size)))
 
-    def abbreviate(
-        self, value: e.Expr, letters: Sequence[str | Name], *, always: bool = False
-    ) -> e.Expr:
-        """A name for `value` that simplification leaves closed, if it is long enough to want one."""
-        if isinstance(value, e.Named) or (node_count(value) < _WORTH_A_NAME and not always):
+    def abbreviate(self, value: e.Expr, letters: Letters, *, always: bool = False) -> e.Expr:
+        """A name that simplification leaves closed, if `value` is a sum or is long."""
+        wanted = always or isinstance(value, e.Add) or visible_size(value) >= _WORTH_A_NAME
+        if isinstance(value, e.Named) or not wanted:
             return value
         named = e.Named(e.Symbol(self.name(letters), value.shape), value)
         self.kept |= {named}
         return named
 
-    def function(
-        self, value: e.Expr, parameters: Sequence[e.Symbol], letters: Sequence[str | Name]
-    ) -> e.Expr:
+    def opened(self, expr: e.Expr) -> e.Expr:
+        """`expr` with this board's abbreviations written out."""
+        labels = {named.label for named in self.kept}
+        return rewrite(
+            expr, lambda n: n.value if isinstance(n, e.Named) and n.label in labels else n
+        )
+
+    def function(self, value: e.Expr, variable: e.Symbol, letters: Letters) -> e.Expr:
         if isinstance(value, e.Named):
             return value
         head = e.Symbol(self.name(letters), value.shape, role="function")
-        return e.Named(e.Call(head, tuple(parameters)), value)
+        return e.Named(e.Call(head, (variable,)), value)
 
-    def assume(self, condition: e.Relation) -> e.Relation:
-        if condition not in self.assumptions and condition not in self.scope.facts:
+    def assume(self, condition: e.Relation) -> Conditions:
+        if condition not in self.scope.facts:
             self.assumptions.append(condition)
             self.scope = self.scope.with_facts([condition])
-        return condition
+        return (condition,)
 
-    def positive(
-        self, value: e.Expr, otherwise: str, *, strict: bool = True
-    ) -> tuple[e.Relation, ...]:
-        """The condition `value` > 0: known, or assumed, or the reason to refuse if it is false."""
-        value = _without_root(value)
+    def positive(self, value: e.Expr, otherwise: str, *, strict: bool = True) -> Conditions:
+        """Require `value` > 0: known, or assumed, or the reason to refuse if it is false."""
         sign = self.algebra.sign(value)
         if sign == "-" or (strict and sign in ("≤", "0")):
             self.refuse(otherwise)
-        if not free_symbols(value):
-            return ()
-        condition = e.Relation(">" if strict else "≥", value, e.ZERO)
-        known = sign == "+" or (not strict and sign in ("≥", "0"))
-        return (condition if known else self.assume(condition),)
+        relation: e.RelationSign = ">" if strict else "≥"
+        if sign == "+" or (not strict and sign in ("≥", "0")):
+            return (e.Relation(relation, value, e.ZERO),) if free_symbols(value) else ()
+        return self.assume(e.Relation(relation, self._essential(value), e.ZERO))
 
-    def nonzero(self, value: e.Expr, otherwise: str) -> tuple[e.Relation, ...]:
+    def nonzero(self, value: e.Expr, otherwise: str) -> Conditions:
         sign = self.algebra.sign(value)
         if sign == "0":
             self.refuse(otherwise)
         if sign in ("+", "-"):
             return ()
-        return (self.assume(e.Relation(">" if sign == "≥" else "≠", value, e.ZERO)),)
+        return self.assume(e.Relation(">" if sign == "≥" else "≠", self._essential(value), e.ZERO))
 
-    def definite(self, matrix: e.Expr, otherwise: str) -> tuple[e.Relation, ...]:
-        """The condition `matrix` ≻ 0. It is assumed only where data or an omission leave it open."""
+    def definite(self, matrix: e.Expr, otherwise: str) -> Conditions:
+        """Require a matrix to be positive definite, or a scalar or vector to be positive.
+
+        That is assumed only if it fails for special data alone, or if nothing was declared.
+        """
         algebra = self.algebra
         kind = algebra.definiteness(matrix)
-        condition = e.Relation("≻" if matrix.shape else ">", matrix, e.ZERO)
-        if kind == "strict":
-            return (condition,) if free_symbols(matrix) and not _is_identity(matrix) else ()
-        if algebra.definiteness(algebra.tidy(build.neg(matrix))):
+        if kind != "strict" and algebra.definiteness(algebra.tidy(build.neg(matrix))):
             self.refuse(otherwise)
-        if kind == "generic" or (not kind and self._is_undeclared(matrix)):
-            return (self.assume(condition),)
+        shown = matrix if kind == "strict" else self._essential(matrix)
+        condition = e.Relation("≻" if len(shown.axes) == 2 else ">", shown, e.ZERO)
+        if kind == "strict":
+            is_evident = all(isinstance(f, e.Number | e.Identity) for f in build.factors_of(matrix))
+            return () if is_evident else (condition,)
         if kind == "semi":
-            self.refuse(f"{to_text(matrix)} may be singular, and then {otherwise}")
+            self.refuse(f"{to_text(shown)} is singular in general, and then {otherwise}")
+        if kind == "generic" or any(s in self.scope.guessed for s in free_symbols(shown)):
+            return self.assume(condition)
         self.refuse(
-            f"the answer depends on whether {to_text(condition)}, which the declarations do not "
-            f"imply; if not, {otherwise} Declare it, or what implies it, with --let."
+            f"unless {to_text(condition)}, {otherwise} The declarations do not imply that "
+            "condition; if it holds, add it with --let."
         )
 
-    def _is_undeclared(self, expr: e.Expr) -> bool:
-        return any(symbol in self.scope.guessed for symbol in free_symbols(expr))
-
-
-def _without_root(value: e.Expr) -> e.Expr:
-    """Something plainer that is positive exactly when `value` is."""
-    match value:
-        case e.Apply("sqrt", (inside,)) | e.Power(e.Norm() as inside, e.TWO):
-            return inside
-    return value
-
-
-def _is_identity(matrix: e.Expr) -> bool:
-    return all(isinstance(factor, e.Number | e.Identity) for factor in build.factors_of(matrix))
+    def _essential(self, value: e.Expr) -> e.Expr:
+        """Something plainer that is positive, or definite, exactly when `value` is."""
+        algebra = self.algebra
+        form, at = algebra.lower.typical(value)
+        shape = value.shape
+        if len(at) == 2 and any(isinstance(f, Delta) for f in sp.Mul.make_args(form)):
+            form, at, shape = replaced(form, {at[1]: at[0]}), at[:1], shape[:1]
+        kept = []
+        for factor in sp.Mul.make_args(factored(form)):
+            base, power = factor.as_base_exp()
+            is_scale = len(at) < 2 or not factor.has(*at)
+            if not (is_scale and algebra.sign_of(factor) == "+"):
+                kept.append(
+                    base
+                    if is_scale
+                    and (power == -1 or not power.is_integer)
+                    and not isinstance(factor, sp.exp)
+                    else factor
+                )
+        plain = sp.Mul(*kept)
+        lifted = algebra.lift(plain, at, shape) if at and plain.has(*at) else algebra.lift(plain)
+        match lifted:
+            case e.Apply("sqrt", (inside,)) | e.Power(e.Norm() as inside, e.TWO):
+                return inside
+        return lifted
 
 
 def index_domain(span: e.Span) -> Domain:

@@ -9,19 +9,17 @@ from gdew.derive.algebra import Algebra
 from gdew.derive.algebra.contraction import is_contraction
 from gdew.derive.algebra.lowering import Lowering
 from gdew.derive.algebra.nodes import (
+    KINKS,
     Choice,
     Delta,
     Element,
     Form,
-    Heaviside,
     Larger,
     Magnitude,
     Over,
     Pending,
     ProductOver,
     Sigmoid,
-    Sign,
-    Smaller,
     SumOver,
     new_index,
 )
@@ -34,7 +32,6 @@ from gdew.notation.traversal import depends_on, fresh_name, names_in
 
 LINEARITY = "sums and constant factors pass through the derivative"
 _LINEAR = "a linear part gives its coefficient"
-_KINKS = (Magnitude, sp.Abs, Sign, Heaviside, Larger, Smaller, sp.floor, sp.ceiling)
 
 
 class Differentiator:
@@ -151,6 +148,9 @@ class Differentiator:
             return f"{'quotient' if is_quotient else 'product'} rule", sp.Add(*terms)
         if form.is_Pow:
             base, exponent = form.args
+            if isinstance(base, Larger) and 0 in base.args and exponent.is_Number and exponent > 1:
+                slope = exponent * base ** (exponent - 1)
+                return "chain rule for the power of a hinge", slope * d(sum(base.args))
             growth = form * sp.log(base) * d(exponent) if self.varies(exponent) else 0
             name = {2: "square", sp.S.Half: "square root", -1: "reciprocal"}.get(exponent, "power")
             if exponent == sp.S.Half:
@@ -185,7 +185,7 @@ class Differentiator:
             "Heaviside": "the indicator",
             "Sigmoid": "the sigmoid",
         }.get(type(form).__name__, type(form).__name__.lower())
-        away = ", away from its kink" if isinstance(form, _KINKS) else ""
+        away = ", away from its kink" if isinstance(form, KINKS) else ""
         return f"chain rule for {name}{away}", sp.Add(
             *(s * d(arg) for s, arg in zip(slopes, form.args, strict=True))
         )
@@ -196,6 +196,9 @@ class Differentiator:
             return "chain rule: the slope of log(1 + exp z) is the sigmoid of z", Sigmoid(
                 z
             ) * self.pending(z)
+        if isinstance(argument, sp.cosh):
+            z = argument.args[0]
+            return "chain rule: the slope of log cosh is tanh", sp.tanh(z) * self.pending(z)
         if isinstance(argument, Sigmoid):
             z = argument.args[0]
             return "chain rule for the logarithm of the sigmoid", (1 - argument) * self.pending(z)

@@ -8,7 +8,7 @@ from gdew.derive.algebra.nodes import Form, Pending, new_index
 from gdew.derive.board import Board
 from gdew.derive.differentiation import LINEARITY, Differentiator
 from gdew.notation import expression as e
-from gdew.notation.traversal import node_count, substitute
+from gdew.notation.traversal import substitute, visible_size
 
 
 def solve_derivative(board: Board, problem: e.Derivative, body: e.Expr) -> e.Expr:
@@ -56,7 +56,7 @@ def _differentiated(
         board.write(left, value, rules.take_reason(), conditions=conditions)
         rules.nonzero.clear()
     gathered = board.algebra.simplify(value)
-    if node_count(gathered) >= node_count(value):
+    if visible_size(gathered) >= visible_size(value):
         return value
     board.write(left, gathered, "Simplify.")
     return gathered

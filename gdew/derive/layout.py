@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from gdew.derive.derivation import Derivation, Derived, Prose, Step
 from gdew.notation.domains import setting
-from gdew.notation.expression import Expr, Relation
+from gdew.notation.expression import Call, Div, Entry, Expr, Hadamard, Integral, Member, Named, Reduce, Relation
 from gdew.notation.printer import abbreviations
-from gdew.notation.scope import Definition
+from gdew.notation.scope import Definition, Scope
+from gdew.notation.traversal import free_symbols
 
 
 class Line(NamedTuple):
@@ -31,15 +32,43 @@ class Section(NamedTuple):
     assumptions: tuple[Relation, ...]
 
 
-def explained(exprs: Iterable[Expr], seen: set[Expr] | None = None) -> tuple[Relation, ...]:
-    """The equations for the abbreviations in `exprs` that are not yet in `seen`, which grows."""
+def explained(exprs: Iterable[Expr], seen: set[Expr] | None = None, scope: Scope | None = None) -> tuple[Relation, ...]:
+    """The definitions of the abbreviations in `exprs` that are not yet in `seen`, which grows.
+
+    A function that `scope` defines is explained once, in its own parameters.
+    """
     seen = set() if seen is None else seen
-    new = [named for named in abbreviations(exprs) if named.label not in seen]
-    seen.update(named.label for named in new)
-    return tuple(Relation("=", named.label, named.value) for named in new)
+    found = []
+    for named in abbreviations(exprs):
+        label, value = _as_defined(named, scope) if scope else (named.label, named.value)
+        if label not in seen:
+            found.append(defining(label, value))
+        seen |= {label, named.label}
+    return tuple(found)
 
 
-def lines(steps: Iterable[Step], seen: set[Expr] | None = None) -> Iterator[Line]:
+def _as_defined(named: Named, scope: Scope) -> tuple[Expr, Expr]:
+    if isinstance(named.label, Call):
+        head = named.label.function
+        own = [each for each in scope.functions if each.function == free_symbols(head)[0]]
+        if len(own) == 1:
+            function, indices, parameters, value = own[0]
+            return Call(Member(function, indices) if indices else function, parameters), value
+    return named.label, named.value
+
+
+def defining(target: Expr, value: Expr) -> Relation:
+    """target = value, or target ∝ weights if the value is those weights, normalised."""
+    match value:
+        case Div(weights, Integral(_, _, body)) if body == weights and isinstance(target, Call):
+            return Relation("∝", target, weights)
+        case Div(weights, Reduce("sum", index, _, Entry(array, indices))):
+            if array == weights and indices == (index,) and isinstance(weights, Hadamard):
+                return Relation("∝", target, weights)
+    return Relation("=", target, value)
+
+
+def lines(steps: Iterable[Step], seen: set[Expr] | None = None, scope: Scope | None = None) -> Iterator[Line]:
     seen = set() if seen is None else seen
     above: Relation | None = None
     for number, step in enumerate(steps, 1):
@@ -53,7 +82,7 @@ def lines(steps: Iterable[Step], seen: set[Expr] | None = None) -> Iterator[Line
             above is not None and above.sign == "=" and statement.left in (above.left, above.right)
         )
         yield Line(
-            number, statement, continues, step.reason, step.conditions, explained(shown, seen)
+            number, statement, continues, step.reason, step.conditions, explained(shown, seen, scope)
         )
         above = statement
 
@@ -61,14 +90,14 @@ def lines(steps: Iterable[Step], seen: set[Expr] | None = None) -> Iterator[Line
 def section(derivation: Derivation) -> Section:
     subject, problem, result = derivation.subject, derivation.problem, derivation.result
     seen: set[Expr] = set()
-    where = explained([problem], seen)
+    where = explained([problem], seen, derivation.scope)
     return Section(
         title=derivation.title,
         problem=Relation("=", subject, problem) if subject else problem,
         where=where,
-        lines=tuple(lines(derivation.steps, seen)),
+        lines=tuple(lines(derivation.steps, seen, derivation.scope)),
         result=Relation("=", subject or problem, result) if subject or derivation.steps else result,
-        result_where=explained([result]),
+        result_where=explained([result], scope=derivation.scope),
         assumptions=derivation.assumptions,
     )
 
@@ -80,16 +109,16 @@ def sections(derived: Derived) -> list[Section]:
 
 
 def equations(definitions: Iterable[Definition]) -> list[Relation]:
-    return [Relation("=", target, value) for target, value in definitions]
+    return [defining(target, value) for target, value in definitions]
 
 
 def given(derived: Derived) -> list[Relation]:
-    """The declarations of the symbols that the problems use, and a formula's recurrences."""
+    """The declarations of the symbols that the rule uses, and a formula's recurrences."""
     rule = derived.rule
-    exprs: list[Expr] = [problem.formula for problem in rule.problems]
     if rule.update:
-        exprs = [*equations(rule.update.equations), *exprs]
-    scope = rule.scope if rule.update or len(rule.problems) != 1 else rule.problems[0].scope
-    definitions = [] if rule.update else equations(scope.definitions)
-    stated = exprs[: len(rule.update.equations)] if rule.update else exprs
-    return [*setting([*stated, *definitions], scope), *definitions]
+        update = rule.update
+        stated = setting(equations((*update.equations, *update.initial)), rule.scope)
+        return [statement for statement in stated if statement.left != update.round]
+    scope = rule.problems[0].scope if len(rule.problems) == 1 else rule.scope
+    definitions = equations(scope.definitions)
+    return [*setting([*(each.formula for each in rule.problems), *definitions], scope), *definitions]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from gdew.derive.board import Board
 from gdew.notation import expression as e
-from gdew.notation.traversal import children, free_symbols, map_children, node_count
+from gdew.notation.traversal import children, free_symbols, map_children, visible_size
 
 _SHORTEST = 6
 
@@ -34,6 +34,7 @@ def _parts(
 
 
 def with_repeats_named(board: Board, result: e.Expr) -> e.Expr:
+    board.reserve(result)
     while True:
         counts = Counter(
             (part, indices)
@@ -43,7 +44,7 @@ def with_repeats_named(board: Board, result: e.Expr) -> e.Expr:
         repeated = [key for key, count in counts.items() if count > 1]
         if not repeated:
             return result
-        part, indices = max(repeated, key=lambda key: node_count(key[0]))
+        part, indices = max(repeated, key=lambda key: visible_size(key[0]))
         is_share = isinstance(part, e.Named)
         letters = (
             "MPQ" if len(part.axes) == 2 else "pqs" if is_share else "rzv" if part.shape else "szc"
@@ -60,10 +61,4 @@ def _deserves_a_name(part: e.Expr) -> bool:
     is_value = not isinstance(
         part, e.Relation | e.Branch | e.Neg | e.Transpose | e.Member | e.Entry | e.Span
     )
-    return is_value and not part.is_row and _visible_size(part) >= _SHORTEST
-
-
-def _visible_size(expr: e.Expr) -> int:
-    return (
-        1 if isinstance(expr, e.Named | e.Member) else 1 + sum(map(_visible_size, children(expr)))
-    )
+    return is_value and not part.is_row and visible_size(part) >= _SHORTEST

@@ -5,7 +5,7 @@ from dataclasses import replace
 from gdew.derive.algebra import Algebra
 from gdew.derive.board import Board, index_domain
 from gdew.derive.derivation import CannotDerive
-from gdew.derive.incremental import restarted
+from gdew.derive.recurrence.incremental import restarted
 from gdew.derive.solver import Solver
 from gdew.notation import build
 from gdew.notation import expression as e

@@ -1,28 +1,16 @@
 """A quadratic function of an array, known by its gradient, and where that gradient vanishes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
-import sympy as sp
-
 from gdew.derive.algebra import Algebra
-from gdew.derive.algebra.nodes import (
-    Choice,
-    Delta,
-    Form,
-    Heaviside,
-    Larger,
-    Magnitude,
-    Sign,
-    Smaller,
-    new_index,
-)
+from gdew.derive.algebra.nodes import KINKS, Choice, Delta, Form, new_index
 from gdew.derive.algebra.reduction import replaced
 from gdew.derive.differentiation import Differentiator
 from gdew.notation import build
 from gdew.notation import expression as e
-from gdew.notation.traversal import depends_on, node_count, substitute, walk
+from gdew.notation.traversal import free_symbols, rewrite, substitute, visible_size, walk
+
+_CENTRED_MAY_BE_LONGER = 1.3
 
 
 @dataclass(frozen=True)
@@ -33,75 +21,99 @@ class Quadratic:
     """The Hessian. For a matrix variable it is the factor that multiplies it in the gradient."""
     on_the_right: bool = False
 
+    @property
+    def is_linear(self) -> bool:
+        return build.is_zero(self.curvature)
+
+    @property
+    def stiffness(self) -> e.Expr | None:
+        """The a of a Hessian aI."""
+        *scale, last = build.factors_of(self.curvature)
+        return build.mul(*scale) if isinstance(last, e.Identity) else None
+
     def solved(self, slope: e.Expr) -> e.Expr:
         """The move that changes the gradient by `slope`."""
-        if not self.curvature.shape:
-            return e.Div(slope, self.curvature)
-        inverse = e.MatrixPower(self.curvature, build.number(-1))
+        inverse = reciprocal(self.curvature)
         return e.Mul((slope, inverse) if self.on_the_right else (inverse, slope))
 
     def slope_at(self, algebra: Algebra, point: e.Expr) -> e.Expr:
         return algebra.tidy(substitute(self.gradient, {self.variable: point}))
 
     def stationary(self, algebra: Algebra) -> tuple[e.Expr, e.Expr]:
-        """The stationary point, and the first centre from which a Newton step gives a short form."""
-        steps = [
-            (
-                algebra.simplify(
-                    e.Add((centre, e.Neg(self.solved(self.slope_at(algebra, centre)))))
-                ),
-                centre,
-            )
-            for centre in self._centres(algebra)
-        ]
-        shortest = min(node_count(point) for point, _ in steps)
-        return next(
-            step
-            for step in steps
-            if node_count(step[0]) <= shortest * (1.3 if not build.is_zero(step[1]) else 1)
-        )
+        """The stationary point, and the first centre from which a Newton step keeps it short."""
+        steps = [(self._newton(algebra, centre), centre) for centre in self._centres()]
+        shortest = min(visible_size(point) for point, _ in steps)
+        return next(s for s in steps if visible_size(s[0]) <= shortest * _CENTRED_MAY_BE_LONGER)
 
-    def _centres(self, algebra: Algebra) -> list[e.Expr]:
+    def _newton(self, algebra: Algebra, centre: e.Expr) -> e.Expr:
+        move = algebra.tidy(self.solved(self.slope_at(algebra, centre)))
+        if (updated := rank_one_form(algebra, move)) != move:
+            return algebra.tidy(build.sub(centre, algebra.simplify(updated, margin=1)))
+        return algebra.simplify(build.sub(centre, move))
+
+    def _centres(self) -> list[e.Expr]:
         """Each c for which x − c stands in the gradient, and then the origin."""
         variable = self.variable
+        constants = set(free_symbols(self.gradient)) - {variable}
         found = [
             build.neg(term)
             for node in walk(self.gradient)
             if isinstance(node, e.Add) and (variable in node.terms or e.Neg(variable) in node.terms)
             for term in (node.terms if variable in node.terms else map(build.neg, node.terms))
-            if term.shape == variable.shape and not depends_on(term, variable)
+            if term.shape == variable.shape and set(free_symbols(term)) <= constants
         ]
         return [*dict.fromkeys(found), build.zeros(variable.shape)]
+
+
+def reciprocal(value: e.Expr) -> e.Expr:
+    return e.MatrixPower(value, build.number(-1)) if value.shape else e.Div(e.ONE, value)
 
 
 def as_quadratic(algebra: Algebra, gradient: e.Expr, variable: e.Symbol) -> Quadratic | None:
     """The quadratic with this gradient, if there is one with a plain Hessian."""
     free = algebra.varying(variable)
     slope, at = free.lower.typical(gradient)
+    # A jump in the gradient would not show in its derivative.
+    if any(free.depends(jump, variable) for jump in slope.atoms(*KINKS, Choice)):
+        return None
     own = tuple(new_index() for _ in at)
-    if has_kinks(free, slope, variable):
-        return None
     second = Differentiator(free, variable, own)(slope)
-    if free.depends(second, variable):
-        second = free.normal(second)
-    if free.depends(second, variable):
+    if free.depends(second, variable) and free.depends(second := free.normal(second), variable):
         return None
+
+    def matrix(form: Form, indices: tuple[Form, ...], shape: e.Shape) -> e.Expr:
+        return algebra.simplify(free.lift(form, indices, shape))
+
     if len(at) < 2:
-        return Quadratic(
-            variable, gradient, algebra.tidy(free.lift(second, (*at, *own), variable.axes * 2))
-        )
+        return Quadratic(variable, gradient, matrix(second, (*at, *own), variable.axes * 2))
     for acting, idle in ((0, 1), (1, 0)):
         factor = replaced(second, {own[idle]: at[idle]})
         delta = Delta(at[idle], own[idle], free.lower(variable.axes[idle]))
         if not factor.has(at[idle]) and free.is_zero(second - factor * delta):
-            matrix = free.lift(factor, (at[acting], own[acting]), (variable.axes[acting],) * 2)
-            return Quadratic(variable, gradient, algebra.tidy(matrix), on_the_right=bool(acting))
+            curvature = matrix(factor, (at[acting], own[acting]), (variable.axes[acting],) * 2)
+            return Quadratic(variable, gradient, curvature, on_the_right=bool(acting))
     return None
 
 
-def has_kinks(algebra: Algebra, slope: Form, variable: e.Symbol) -> bool:
-    """Whether a derivative jumps somewhere, which its own derivative would not show."""
-    jumps = slope.atoms(
-        Sign, Heaviside, Larger, Smaller, Magnitude, Choice, sp.Abs, sp.floor, sp.ceiling
-    )
-    return any(algebra.depends(jump, variable) for jump in jumps)
+def rank_one_form(algebra: Algebra, value: e.Expr) -> e.Expr:
+    """`value` with the inverse and the determinant of each B⁻¹ + c·ggᵀ written in terms of B."""
+
+    def change(node: e.Expr) -> e.Expr:
+        match node:
+            case e.MatrixPower(e.Add((a, b)), e.Neg(e.ONE)) | e.ArrayFunction("det", e.Add((a, b))):
+                return updated(node, a, b) or updated(node, b, a) or node
+        return node
+
+    def updated(node: e.Expr, rest: e.Expr, bump: e.Expr) -> e.Expr | None:
+        *scale, column, row = (e.ONE, e.ONE, *build.factors_of(bump))
+        if row != e.Transpose(column) or not rest.shape or any(part.shape for part in scale):
+            return None
+        base = algebra.tidy(reciprocal(rest))
+        if any(isinstance(part, e.MatrixPower) for part in walk(base)):
+            return None
+        growth = e.Add((e.ONE, e.Mul((*scale, row, base, column))))
+        if not node.shape:
+            return e.Div(growth, e.ArrayFunction("det", base))
+        return build.sub(base, e.Div(e.Mul((*scale, base, column, row, base)), growth))
+
+    return rewrite(value, change)

@@ -54,7 +54,7 @@ class _Writer(ABC):
             is_derived = any(each.steps and each.subject for each in derived.derivations)
             title = "The rule" if is_derived else "The rule, which is stated, not derived"
             blocks += [self.heading(title, 2), self.display(equations)]
-            blocks += [self.sentence("Here", layout.explained(equations))]
+            blocks += [self.sentence("Here", layout.explained(equations, scope=derived.scope))]
             blocks += [
                 self.sentence("It starts from", [update.start, *layout.equations(update.initial)])
             ]
@@ -183,7 +183,7 @@ def _data(derived: Derived) -> dict[str, Any]:
             "start": _both(update.start),
             "initial": _all(layout.equations(update.initial)),
             "equations": _all(equations := layout.equations(update.equations)),
-            "where": _all(layout.explained(equations)),
+            "where": _all(layout.explained(equations, scope=derived.scope)),
             "hyperparameters": [each.symbol.name.identifier for each in update.hyperparameters],
         },
     }

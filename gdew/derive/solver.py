@@ -13,9 +13,9 @@ from gdew.notation import expression as e
 from gdew.notation.traversal import (
     free_symbols,
     map_children,
-    node_count,
     rewrite,
     substitute,
+    visible_size,
     walk,
 )
 
@@ -41,7 +41,9 @@ class Solver:
         if value not in self._solved.values():
             board.write(problem, value, "Put this back into the formula.")
             simpler = board.algebra.simplify(value)
-            if node_count(simpler) < node_count(value):
+            if simpler != value and visible_size(simpler) <= visible_size(value) + 3 * isinstance(
+                value, e.Entry
+            ):
                 board.write(problem, simpler, "Simplify.")
                 return simpler
         return value

@@ -5,9 +5,9 @@ from dataclasses import replace
 from gdew.derive.board import Board
 from gdew.derive.derivation import CannotDerive, Derivation
 from gdew.derive.formulas import derivation_on, worked_out
-from gdew.derive.incremental import incremental
 from gdew.derive.naming import folded
 from gdew.derive.proof import proves
+from gdew.derive.recurrence.incremental import incremental
 from gdew.notation import expression as e
 from gdew.notation.scope import Definition, Scope
 from gdew.notation.text import to_text
@@ -124,5 +124,5 @@ def equivalence(rule: Rule, update: Update, twin: Rule) -> Derivation | None:
         "The two updates have the same normal form, so from the same start they agree in every round, by induction.",
     )
     return replace(
-        derivation_on(board, stated), title=f"This is {twin.name}", problem=update.iterate
+        derivation_on(board, stated), title=f"Equivalence with {twin.name}: {twin.title}", problem=update.iterate
     )

@@ -1,6 +1,7 @@
 """Constructors that leave out what nobody writes: a factor 1, a term 0, a double minus."""
 
 from fractions import Fraction
+from typing import Literal
 
 from gdew.notation.expression import (
     ONE,
@@ -18,10 +19,13 @@ from gdew.notation.expression import (
     Neg,
     Number,
     Power,
+    Reduce,
     Shape,
+    Span,
+    Symbol,
     Transpose,
 )
-from gdew.notation.traversal import substitute
+from gdew.notation.traversal import fresh_name, names_in, substitute
 
 
 def number(value: int | Fraction) -> Expr:
@@ -131,6 +135,18 @@ def entry(array: Expr, *indices: Expr) -> Expr:
         row = substitute(array.body, {array.variable: indices[0]})
         return entry(row, *indices[1:]) if indices[1:] else row
     return Entry(array, indices) if array.shape else array
+
+
+def reduced(operation: Literal["sum", "min", "max"], vector: Expr) -> Expr:
+    """The sum or an extreme of a vector's coordinates."""
+    index = Symbol(fresh_name(names_in(vector), "jki"))
+    return Reduce(operation, index, Span(ONE, vector.axes[0]), entry(vector, index))
+
+
+def shared_by_least(vector: Expr) -> Expr:
+    """The probability vector that is uniform on the smallest coordinates of `vector`."""
+    chosen = sub(ONE, apply("step", sub(vector, reduced("min", vector))))
+    return Div(chosen, reduced("sum", chosen))
 
 
 def split_offset(index: Expr) -> tuple[Expr, int]:

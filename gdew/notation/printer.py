@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from fractions import Fraction
+from string import digits
 
 from gdew.notation import expression as e
 from gdew.notation.build import shifted
@@ -153,12 +154,12 @@ class Printer(ABC):
         return Level.SCRIPTED if family.name.above else Level.ATOM
 
     def _number(self, value: Fraction) -> Printed:
-        digits = len(str(value.denominator)) - 1
+        places = len(str(value.denominator)) - 1
         if value.denominator == 1:
             return str(value), Level.ATOM
-        if value.denominator == 10**digits:
+        if value.denominator == 10**places:
             whole, part = divmod(value.numerator, value.denominator)
-            return f"{whole}.{part:0{digits}}", Level.ATOM
+            return f"{whole}.{part:0{places}}", Level.ATOM
         return self.fraction(*(e.Number(Fraction(part)) for part in value.as_integer_ratio()))
 
     def _entry(self, expr: e.Entry) -> Printed:
@@ -194,7 +195,7 @@ class Printer(ABC):
             regroups = regroups and any(other.shape for other in factors if other is not factor)
             if (level < Level.PRODUCT and not open_ended) or regroups:
                 text, level = self.fenced("()", text), Level.ATOM
-            if at and (text[0].isdigit() or isinstance(factor, e.Number)):
+            if at and (text[0] in digits or isinstance(factor, e.Number)):
                 parts.append(self.sign("·"))
             parts.append(text)
         return self.juxtaposed(parts), Level.OPERATOR if level == Level.OPERATOR else Level.PRODUCT
@@ -419,31 +420,3 @@ def _would_reach(term: e.Expr, later: Sequence[e.Expr]) -> bool:
 
 def _rebinds(body: e.Expr, variable: e.Symbol) -> bool:
     return any(binder.variable == variable for binder in _trailing_binders(body))
-
-
-def abbreviations(exprs: Iterable[e.Expr]) -> list[e.Named]:
-    """The named parts that printing `exprs` leaves unexplained, each after those that it uses."""
-    found: dict[e.Expr, e.Named] = {}
-
-    def visit(expr: e.Expr) -> None:
-        if isinstance(expr, e.Named) and expr.standard:
-            heads = [
-                part
-                for part in walk(expr.label)
-                if isinstance(part, e.Symbol) and part.role == "function"
-            ]
-            own = (n for n in walk(expr.value) if isinstance(n, e.Named) and not n.standard)
-            for shown in (
-                *children(expr.label),
-                *(n for n in own if free_symbols(n.label)[0] in heads),
-            ):
-                visit(shown)
-            return
-        for child in children(expr):
-            visit(child)
-        if isinstance(expr, e.Named):
-            found.setdefault(expr.label, expr)
-
-    for expr in exprs:
-        visit(expr)
-    return list(found.values())

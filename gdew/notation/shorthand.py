@@ -1,8 +1,11 @@
-"""Standard functions that are printed by name and computed from their definitions."""
+"""Parts that are printed by name and computed from their definitions."""
+
+from collections.abc import Iterable, Iterator
 
 from gdew.notation import build
 from gdew.notation.expression import ONE, Call, Div, Expr, Named, Symbol
 from gdew.notation.names import Name
+from gdew.notation.traversal import children, free_symbols, walk
 
 
 def standard(word: str, arguments: tuple[Expr, ...], value: Expr) -> Named:
@@ -12,3 +15,29 @@ def standard(word: str, arguments: tuple[Expr, ...], value: Expr) -> Named:
 def sigmoid(argument: Expr) -> Named:
     value = Div(ONE, build.add(ONE, build.apply("exp", build.neg(argument))))
     return standard("sigmoid", (argument,), value)
+
+
+def abbreviations(exprs: Iterable[Expr]) -> list[Named]:
+    """The named parts that printing `exprs` leaves unexplained, each after those that it uses."""
+    found: dict[Expr, Named] = {}
+
+    def visit(expr: Expr) -> None:
+        is_standard = isinstance(expr, Named) and expr.standard
+        for part in _shown_by(expr) if isinstance(expr, Named) and is_standard else children(expr):
+            visit(part)
+        if isinstance(expr, Named) and not is_standard:
+            found.setdefault(expr.label, expr)
+
+    for expr in exprs:
+        visit(expr)
+    return list(found.values())
+
+
+def _shown_by(named: Named) -> Iterator[Expr]:
+    """The arguments of a standard label, and the user's functions in it, such as the q of 𝔼_q."""
+    yield from children(named.label)
+    heads = free_symbols(named.label)
+    for node in walk(named.value):
+        if isinstance(node, Named) and isinstance(node.label, Call) and not node.standard:
+            if free_symbols(node.label)[0] in heads:
+                yield node

@@ -8,7 +8,7 @@ from gdew.notation.expression import HALF, Expr, Number
 from gdew.notation.names import Name, subscript, superscript
 from gdew.notation.printer import Level, Printed, Printer
 
-_SIGNS = {"ⅆ": " d", "∥": "‖", "𝟏": "1", "𝟎": "0", "𝐞": "e", "𝒩": "N", "∑": "Σ", "∏": "Π"}
+_SIGNS = {"ⅆ": " d", "∥": "‖", "𝟎": "0", "𝐞": "e", "𝒩": "N", "∑": "Σ", "∏": "Π"}
 _SIGNS |= {"𝔼": "E", "𝟙": "1"}
 _RAISED_SIGNS = {"ᵀ": "ᵀ", "−ᵀ": "⁻ᵀ", "†": "†", "T": "^T"}
 

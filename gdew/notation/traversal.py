@@ -47,6 +47,13 @@ def node_count(expr: Expr) -> int:
     return sum(1 for _ in walk(expr))
 
 
+def visible_size(expr: Expr) -> int:
+    """A measure of how long `expr` is when printed, with its abbreviations closed."""
+    if isinstance(expr, Named):
+        return visible_size(expr.label)
+    return 1 + sum(map(visible_size, children(expr)))
+
+
 def _map_fields(expr: AnyExpr, change: Callable[[str, Expr], Expr]) -> AnyExpr:
     fields: list[Any] = []
     for name, field in zip(expr.__match_args__, expr.fields, strict=True):

@@ -10,18 +10,18 @@ from gdew.derive.algebra import signs
 from gdew.derive.algebra.leaves import Leaves
 from gdew.derive.algebra.lifting import Lifter
 from gdew.derive.algebra.lowering import Lowering
-from gdew.derive.algebra.nodes import Element, Form, Larger, Smaller
+from gdew.derive.algebra.nodes import Choice, Element, Form, Larger, Smaller
 from gdew.derive.algebra.normal import Normaliser, TooLarge
-from gdew.derive.algebra.reduction import transform
+from gdew.derive.algebra.reduction import gathered, transform
 from gdew.derive.algebra.scalars import factored
 from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.names import Name
 from gdew.notation.scope import Scope
-from gdew.notation.traversal import free_symbols, node_count, walk
+from gdew.notation.traversal import free_symbols, names_in, visible_size, walk
 
 _FIXED = tuple(sp.Symbol(f"#axis{axis}", integer=True, positive=True) for axis in range(2))
-_MOST_TO_FACTOR = 40
+_MOST_TO_FACTOR = 60
 _FAR_SHORTER = 0.8
 
 
@@ -40,11 +40,12 @@ class Algebra:
         self.transposed = {
             n.operand for expr in self._context for n in walk(expr) if isinstance(n, e.Transpose)
         }
-        self.taken: set[Name] = {
-            named.label.name for named in kept if isinstance(named.label, e.Symbol)
+        self.taken = {
+            symbol.name
+            for symbol in scope.symbols.values()
+            if symbol in scope.sizes or symbol.shape or not scope.domain(symbol).integer
         }
-        """Names that a new bound index must not have."""
-        self.taken |= {s.name for s in scope.symbols.values() if s not in scope.guessed or s.shape}
+        """Names that mean something other than an index."""
         self.leaves = Leaves(self, kept)
         self.lower = Lowering(self.leaves)
 
@@ -72,15 +73,21 @@ class Algebra:
     ) -> e.Expr:
         """The expression of this shape whose entry at `at` is `form`."""
         lifter = Lifter(self, names or {}, varying)
+        lifter.taken |= self._names_in(form)
         is_row = len(shape) > len(at)
         lifter.sizes = dict(zip(at, shape[is_row:], strict=True))
-        value = lifter(form, tuple(at))
+        value = lifter(self._decided(form), tuple(at))
         return build.transpose(value) if is_row else value
+
+    def _names_in(self, form: Form) -> set[Name]:
+        scalars = (self.leaves.scalars.get(symbol) for symbol in form.free_symbols)
+        templates = (element.leaf.template for element in form.atoms(Element))
+        return names_in(*filter(None, scalars), *templates)
 
     def tidy(self, expr: e.Expr) -> e.Expr:
         """`expr` with like parts gathered and evident cancellations made."""
         form, at = self.lower.typical(expr)
-        return self.lift(self._decided(form), at, expr.shape)
+        return self.lift(form, at, expr.shape)
 
     def simplify(self, expr: e.Expr, margin: float = _FAR_SHORTER) -> e.Expr:
         """The shortest that `expr` becomes by tidying, expanding or factoring."""
@@ -94,19 +101,26 @@ class Algebra:
         forms = [form]
         if form.has(sp.Add):
             with suppress(TooLarge):
-                forms.append(Normaliser()(form))
+                expanded = Normaliser(for_display=True)(form)
+                forms += [expanded, gathered(expanded)]
             forms += [factored(each) for each in forms if sp.count_ops(each) < _MOST_TO_FACTOR]
         tidied, *others = (self.lift(each, at, shape) for each in dict.fromkeys(forms))
-        best = min(others, key=node_count, default=tidied)
+        best = min(others, key=visible_size, default=tidied)
         # The grouping that the work arrived at means something; keep it unless another is far shorter.
-        return best if node_count(best) <= margin * node_count(tidied) else tidied
+        return best if visible_size(best) <= margin * visible_size(tidied) else tidied
 
     def _decided(self, form: Form) -> Form:
         """`form` without the maxima and minima that the declarations settle."""
 
         def decide(part: Form) -> Form:
-            if not part.has(Larger, Smaller):
+            if not part.has(Larger, Smaller, Choice):
                 return part
+            if isinstance(part, Choice):
+                gap, kind, then, _ = part.args
+                enough = (
+                    ("+", "≥", "0") if kind == Choice.AT_LEAST else ("+",) * (kind == Choice.ABOVE)
+                )
+                return self._decided(then) if self.sign_of(gap) in enough else None
             if isinstance(part, Larger | Smaller):
                 sign = self.sign_of(part.direction * (part.args[0] - part.args[1]))
                 return self._decided(part.args[sign in "-≤"]) if sign else None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from gdew.derive.algebra.arrange import chained
+from gdew.derive.algebra.arrange import chained, summed
 from gdew.derive.algebra.nodes import (
     Delta,
     Element,
@@ -18,7 +18,9 @@ from gdew.derive.algebra.nodes import (
     Pending,
     SumOver,
     is_span,
+    whole_range,
 )
+from gdew.derive.algebra.reduction import over
 from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.traversal import node_count, walk
@@ -79,6 +81,10 @@ def coordinate_size(form: Form, index: Form) -> Form:
     return sizes.pop() if len(sizes) == 1 else None
 
 
+def picks_members(form: Form, index: Form) -> bool:
+    return any(each.has(index) for element in form.atoms(Element) for each in element.member)
+
+
 def _opened(lift: Lifter, form: Form) -> tuple[Form, Form] | None:
     """The body and index of a reduction over a whole axis."""
     if not isinstance(form, Over) or not is_span(form.range):
@@ -134,7 +140,7 @@ def _product(
     along = [factor for factor in factors if not factor.has(*axes)]
     sides = [[factor for factor in factors if factor.has(axis)] for axis in axes]
     if len(along) + sum(map(len, sides)) > len(factors):
-        return None
+        return _termwise(lift, factors, index, axes)
     if len(axes) == 1 and not along and len(factors) == 2:
         pair = lift(factors[0], (axes[0], index)), lift(factors[1], (index, axes[0]))
         return e.ArrayFunction("diagonal", chained(*pair))
@@ -145,6 +151,25 @@ def _product(
     return chained(left, *middle, lift.each(sides[1], (index, axes[1])))
 
 
+def _termwise(
+    lift: Lifter, factors: Sequence[Form], index: Form, axes: Sequence[Form]
+) -> e.Expr | None:
+    """A sum whose terms are each a matrix product, though they have no factor in common."""
+    split = next((f for f in factors if f.is_Add and all(map(f.has, axes))), None)
+    if split is None or any(isinstance(factor, Share) for factor in factors):
+        return None
+    others = [factor for factor in factors if factor is not split]
+    span = whole_range(lift.algebra.lower(lift.sizes[index]))
+    terms = [
+        lift(over(SumOver, sp.Mul(term, *others), index, span), tuple(axes)) for term in split.args
+    ]
+    return (
+        None
+        if any(isinstance(n, e.Reduce) for term in terms for n in walk(term))
+        else summed(terms, lift.rank)
+    )
+
+
 def _scalar(lift: Lifter, factors: Sequence[Form], index: Form) -> e.Expr | None:
     only = factors[0] if len(factors) == 1 else None
     if isinstance(only, Element) and only.coordinates == (index, index):
@@ -152,6 +177,8 @@ def _scalar(lift: Lifter, factors: Sequence[Form], index: Form) -> e.Expr | None
     if isinstance(only, SumOver) and (inner := _opened(lift, only)):
         if (value := _of_matrices(lift, sp.Mul.make_args(inner[0]), (index, inner[1]))) is not None:
             return value
+    if isinstance(only, SumOver) and is_contraction(only):
+        return _inner(lift, build.ones((lift.sizes[index],)), lift(only, (index,)))
     if only is not None:
         return _norm(lift, only, (index,))
     if len(factors) == 2 and all(map(_is_linear, factors)):
@@ -181,7 +208,8 @@ def _inner(lift: Lifter, left: e.Expr, right: e.Expr) -> e.Expr:
 def _norm(lift: Lifter, entry: Form, axes: tuple[Form, ...]) -> e.Expr | None:
     base, exponent = entry.as_base_exp()
     if exponent == 2 and _is_linear(base):
-        return e.Power(e.Norm(lift(base, axes)), e.TWO)
+        operand = min(lift(base, axes), lift(base, axes[::-1]), key=node_count)
+        return e.Power(e.Norm(operand), e.TWO)
     if isinstance(base, Magnitude) and not exponent.has(*axes) and (exponent - 1).is_nonnegative:
         return build.power(e.Norm(lift(base.args[0], axes), lift(exponent)), lift(exponent))
     return None

@@ -50,7 +50,6 @@ class Leaves:
     def symbol(self, symbol: e.Symbol, indices: Sequence[Form]) -> Form:
         if symbol not in self._symbols:
             self._symbols[symbol] = self._new_symbol(symbol)
-            self.algebra.taken.add(symbol.name)
         atom = self._symbols[symbol]
         return Element(atom, *indices) if isinstance(atom, Leaf) else atom
 
@@ -66,7 +65,7 @@ class Leaves:
             simplex=domain.simplex,
             signs=domain.values == (-1, 1),
         )
-        if symbol.shape or symbol.arity or symbol.role != "value":
+        if symbol.shape or symbol.arity or symbol.role != "value" or traits.signs:
             return Leaf(symbol, (), self.algebra.lower.sizes(symbol), traits)
         known = {
             name: True for name in ("positive", "nonnegative", "integer") if getattr(traits, name)

@@ -16,8 +16,10 @@ from gdew.derive.algebra.contraction import (
     Share,
     contracted,
     coordinate_size,
+    picks_members,
     with_shares,
 )
+from gdew.derive.algebra.factors import above_and_below, is_ragged, refactored, roots_merged
 from gdew.derive.algebra.lowering import OWN_FUNCTIONS
 from gdew.derive.algebra.nodes import (
     Choice,
@@ -60,6 +62,7 @@ class Lifter:
         self.varying = varying
         """What pending derivatives are taken in."""
         self.rank = algebra.rank
+        self.taken = set(algebra.taken)
 
     def __call__(self, form: Form, axes: Axes = ()) -> e.Expr:
         """The array with exactly these axes."""
@@ -104,7 +107,7 @@ class Lifter:
     @contextmanager
     def spelled(self, index: Form, span: Form = None) -> Iterator[e.Symbol]:
         """Write `index` out, under the author's letter for its range if that is free."""
-        taken = self.algebra.taken | {symbol.name for symbol in self.names.values()}
+        taken = self.taken | {symbol.name for symbol in self.names.values()}
         usual = self.algebra.leaves.index_names.get(span)
         letters = (
             "tsrikl"
@@ -134,6 +137,8 @@ class Lifter:
             return entry
         if form.is_Add:
             return self._sum(form, axes)
+        if isinstance(form, Over) and any(picks_members(form, axis) for axis in axes):
+            raise Irregular
         if form.is_Mul or (form.is_Pow and form.exp.is_Rational and form.exp < 0):
             return self.product(sp.Mul.make_args(form), axes)
         if not form.args:
@@ -192,7 +197,7 @@ class Lifter:
         is_coefficient = all(
             f.is_number or f.as_base_exp()[0].is_Symbol for f in sp.Mul.make_args(common)
         )
-        if not is_coefficient and not _is_ragged(rest, axes):
+        if not is_coefficient and not is_ragged(rest, axes):
             return self.product([*sp.Mul.make_args(common), rest], axes)
         groups: dict[Form, list[Form]] = {}
         for term in form.args:
@@ -219,18 +224,18 @@ class Lifter:
         return arrange.summed(terms, self.rank)
 
     def product(self, factors: Sequence[Form], axes: Axes) -> e.Expr:
-        ragged = [factor for factor in factors if _is_ragged(factor, axes)]
+        ragged = [factor for factor in factors if is_ragged(factor, axes)]
         others = [factor for factor in factors if factor not in ragged[:1]]
         if ragged and any(other.has(*axes) for other in others):
             terms = (sp.Mul(term, *others) for term in ragged[0].args)
             return arrange.summed([self(term, axes) for term in terms], self.rank)
         number, scalars, varying = sp.S.One, [], []
-        for factor in with_shares(_refactored(factors, axes), axes):
+        for factor in with_shares(roots_merged(refactored(factors, axes)), axes):
             if factor.is_Rational:
                 number *= factor
             else:
                 (varying if axes and factor.has(*axes) else scalars).append(factor)
-        above, below = _split(scalars)
+        above, below = above_and_below(scalars)
         array = self._array(varying, axes) if varying else None
         if isinstance(array, e.Neg):
             number, array = -number, array.operand
@@ -260,7 +265,7 @@ class Lifter:
     def each(self, factors: Sequence[Form], axes: Axes) -> e.Expr:
         """The product, coordinate by coordinate, of factors that all have these axes."""
         sides = []
-        for side in _split(factors):
+        for side in above_and_below(factors):
             parts = [self(factor, axes) for factor in side]
             parts.sort(key=lambda part: (isinstance(part, e.Apply), self.rank(part), repr(part)))
             sides.append(e.Hadamard(tuple(parts)) if parts[1:] else parts[0] if parts else e.ONE)
@@ -287,7 +292,7 @@ class Lifter:
         )
         if isinstance(form, Sigmoid):
             value = sigmoid(lifted[0])
-            return value.value if Name("sigma") in self.algebra.taken else value
+            return value.value if Name("sigma") in self.taken else value
         name = "digamma" if len(arguments) < len(form.args) else _FUNCTIONS.get(type(form).__name__)
         if name is None:
             raise CannotDerive(
@@ -378,7 +383,7 @@ class Lifter:
         inner = tuple(axis for axis in axes if axis not in at)
         if (
             place is None
-            or body.has(*at)
+            or body.has(*(index for index in at if index in axes))
             or (inner and len(at) + len(inner) > 2)
             or 0 < len(set(at) & set(axes)) < len(at)
         ):
@@ -390,48 +395,3 @@ class Lifter:
                 raise Irregular
             return e.Entry(derivative, tuple(map(self, at)))
         return derivative if axes == (*inner, *at) else e.Transpose(derivative)
-
-
-def _is_ragged(form: Form, axes: Axes) -> bool:
-    """Whether a sum of matrices has terms that are not full matrices, as δᵢⱼ − pⱼ does."""
-    return (
-        len(axes) == 2
-        and form.is_Add
-        and any(sum(map(term.has, axes)) == 1 for term in form.args)
-        and all(map(form.has, axes))
-    )
-
-
-def _refactored(factors: Sequence[Form], axes: Axes) -> list[Form]:
-    """The factors, with what a sum's terms share moved out of it."""
-    parts: list[Form] = []
-    for factor in factors:
-        base, exponent = factor.as_base_exp()
-        common, rest = common_factor(base) if base.is_Add else (1, base)
-        if (
-            common != 1
-            and not _is_ragged(rest, axes)
-            and (exponent.is_integer or (common.is_positive and not common.is_Number))
-        ):
-            parts += [*sp.Mul.make_args(common**exponent), rest**exponent]
-        else:
-            parts.append(factor)
-    merged = sp.Mul(*(part for part in parts if not part.is_Rational))
-    return [*(part for part in parts if part.is_Rational), *sp.Mul.make_args(merged)]
-
-
-def _split(factors: Sequence[Form]) -> tuple[list[Form], list[Form]]:
-    """The factors above the line, and those below. Exponentials merge into one, above."""
-    exponent = sp.Add(*(factor.args[0] for factor in factors if isinstance(factor, sp.exp)))
-    above, below = [sp.exp(exponent, evaluate=False)] if exponent != 0 else [], []
-    for factor in factors:
-        if (
-            factor.is_Pow
-            and factor.exp.as_coeff_Mul()[0] < 0
-            and (factor.exp.is_Rational or not factor.exp.is_Add)
-            and not factor.base.is_number
-        ):
-            below.append(factor.base**-factor.exp)
-        elif not isinstance(factor, sp.exp):
-            above.append(factor)
-    return above, below

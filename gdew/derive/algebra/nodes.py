@@ -89,6 +89,9 @@ class Element(sp.Expr):
     def _eval_is_extended_negative(self) -> bool | None:
         return False if self.leaf.traits.nonnegative else None
 
+    def _eval_is_zero(self) -> bool | None:
+        return False if self.leaf.traits.signs else None
+
     def _eval_is_integer(self) -> bool | None:
         return self.leaf.traits.integer or None
 
@@ -221,6 +224,9 @@ class Smaller(_Extreme):
         return all(arg.is_positive for arg in self.args) or None
 
 
+KINKS = (Magnitude, sp.Abs, Sign, Heaviside, Larger, Smaller, sp.floor, sp.ceiling)
+
+
 class Sigmoid(sp.Function):
     is_positive = True
 
@@ -307,6 +313,11 @@ def closed(kind: type[Over], body: Form, index: Form, span: Form) -> Form:
     inner = (int(node.args[1].name[1:]) for node in body.atoms(Over))
     bound = _bound_index(1 + max(inner, default=0), _starts_positive(span))
     return kind(body.xreplace({index: bound}), bound, span)
+
+
+def has_bound_index(form: Form) -> bool:
+    """Whether `form` was found inside a binder that was not opened, and uses its index."""
+    return any(symbol.name.startswith("#") for symbol in form.free_symbols)
 
 
 def rebuilt(form: Form, change: Callable[[Form], Form]) -> Form:

@@ -16,6 +16,7 @@ from gdew.derive.algebra.nodes import (
     Over,
     ProductOver,
     Sigmoid,
+    Sign,
     SumOver,
     is_span,
     rebuilt,
@@ -36,7 +37,8 @@ class TooLarge(Exception):
 
 
 class Normaliser:
-    def __init__(self) -> None:
+    def __init__(self, *, for_display: bool = False) -> None:
+        self._keeps_sigmoids = for_display
         self._done: dict[Form, Form] = {}
         self._terms = 0
 
@@ -78,7 +80,7 @@ class Normaliser:
             return self._power(self(form.base), self(form.exp))
         if isinstance(form, Over):
             return self._reduction(form)
-        if isinstance(form, Sigmoid):
+        if isinstance(form, Sigmoid) and not self._keeps_sigmoids:
             return self(1 / (1 + sp.exp(-form.args[0])))
         form = rebuilt(form, self)
         if isinstance(form, sp.exp):
@@ -96,7 +98,9 @@ class Normaliser:
             self._terms += len(terms) * len(sp.Add.make_args(factor))
             if self._terms > MAX_TERMS:
                 raise TooLarge
-            terms = [term * part for term in terms for part in sp.Add.make_args(factor)]
+            terms = [
+                _signs_absorbed(term * part) for term in terms for part in sp.Add.make_args(factor)
+            ]
             terms = list(sp.Add.make_args(sp.Add(*terms)))
         # Roots that met each other may have left a sum among the factors.
         return sp.Add(*(self(t) if any(map(_is_open, sp.Mul.make_args(t))) else t for t in terms))
@@ -197,6 +201,16 @@ def _key(form: Form) -> str:
         if not form.args
         else f"{type(form).__name__}({','.join(map(_key, form.args))})"
     )
+
+
+def _signs_absorbed(term: Form) -> Form:
+    """z·sign(z) is |z|."""
+    factors = sp.Mul.make_args(term)
+    for sign in factors:
+        if isinstance(sign, Sign) and sign.args[0] in factors:
+            rest = (factor for factor in factors if factor not in (sign, sign.args[0]))
+            return sp.Mul(Magnitude(sign.args[0]), *rest)
+    return term
 
 
 def _is_open(factor: Form) -> bool:

@@ -15,6 +15,7 @@ from gdew.derive.algebra.nodes import (
     SumOver,
     closed,
     is_span,
+    new_index,
     rebuilt,
     whole_range,
 )
@@ -29,6 +30,8 @@ def over(kind: type[Over], body: Form, index: Form, span: Form) -> Form:
             return sp.Integer(kind is ProductOver)
     if kind is SumOver:
         return _sum(body, index, span)
+    if kind is ProductOver and isinstance(body, sp.exp):
+        return sp.exp(_sum(body.args[0], index, span))
     if body.has(index):
         return closed(kind, body, index, span)
     return body ** count(span) if kind is ProductOver else body
@@ -62,7 +65,8 @@ def _sum(body: Form, index: Form, span: Form) -> Form:
         others = (*factors[:at], *factors[at + 1 :])
         if isinstance(factor, Delta) and (picked := _picked(factor, index)) is not None:
             value = replaced(sp.Mul(*others), {index: picked})
-            if span == whole_range(factor.args[2]) and factor.args[2].is_finite:
+            size = factor.args[2]
+            if span == whole_range(size) and size.is_finite and index in factor.args[:2]:
                 return value
             if is_span(span):
                 inside = Choice(span[1] - picked, Choice.AT_LEAST, value, sp.S.Zero)
@@ -86,10 +90,7 @@ def _sum(body: Form, index: Form, span: Form) -> Form:
 
 def _picked(delta: Form, index: Form) -> Form:
     """The value of `index` at which `delta` is 1, if that is plain to see."""
-    left, right, size = delta.args
-    if size.is_finite:
-        other = right if left == index else left
-        return other if index in (left, right) and not other.has(index) else None
+    left, right, _ = delta.args
     for gap in (left - right, right - left):
         if not (index - gap).has(index):
             return index - gap
@@ -155,6 +156,23 @@ def transform(form: Form, change: Callable[[Form], Form | None]) -> Form:
 
 def replaced(form: Form, values: Mapping[Form, Form]) -> Form:
     return transform(form, lambda part: values.get(part) if part.has(*values) else part)
+
+
+def gathered(form: Form) -> Form:
+    """`form` with its sums over one range joined into one."""
+    if not form.is_Add:
+        return form
+    bodies: dict[Form, tuple[Form, list[Form]]] = {}
+    others = []
+    for term in form.args:
+        sums = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, SumOver)]
+        if len(sums) == 1:
+            index, parts = bodies.setdefault(sums[0].range, (new_index(sums[0].range), []))
+            parts.append(term / sums[0] * sums[0].args[0].xreplace({sums[0].args[1]: index}))
+        else:
+            others.append(term)
+    joined = (over(SumOver, sp.Add(*parts), i, span) for span, (i, parts) in bodies.items())
+    return sp.Add(*others, *joined)
 
 
 def logarithm(form: Form) -> Form:

@@ -32,6 +32,9 @@ def masked(form: Form, keep: Form = None) -> tuple[Form, dict[Form, Form]]:
 
 def factored(form: Form) -> Form:
     """`form` over one denominator, with both parts factored."""
+    growths = [factor for factor in sp.Mul.make_args(form) if isinstance(factor, sp.exp)]
+    if len(growths) > 1:
+        form = form / sp.Mul(*growths) * sp.exp(factored(sp.Add(*(f.args[0] for f in growths))))
     plain, back = masked(form)
     if any(power.exp.is_Integer and abs(power.exp) > 8 for power in plain.atoms(sp.Pow)):
         return form

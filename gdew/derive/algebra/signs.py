@@ -145,7 +145,8 @@ def _from_quadratic_form(algebra: Algebra, form: Form) -> Sign:
     if not isinstance(form, Over) or form.atoms(sp.Dummy):
         return ""
     factors = build.factors_of(algebra.lift(form))
-    return "≥" if len(factors) > 1 and _sandwich(algebra, factors) else ""
+    kind = _sandwich(algebra, factors) if len(factors) > 2 else ""
+    return "+" if kind == "strict" else "≥" if kind else ""
 
 
 def definiteness(algebra: Algebra, matrix: e.Expr) -> Definiteness:
@@ -160,7 +161,7 @@ def definiteness(algebra: Algebra, matrix: e.Expr) -> Definiteness:
             )
             if least in ("+", "≥", "0"):
                 return "strict" if fact.sign == "≻" or least == "+" else "semi"
-    if not matrix.shape:
+    if len(matrix.axes) < 2:
         return _of_sign(algebra.sign(matrix))
     match matrix:
         case e.Symbol() | e.Member():
@@ -215,7 +216,7 @@ def _sandwich(algebra: Algebra, chain: tuple[e.Expr, ...]) -> Definiteness:
 
 def _has_independent_columns(algebra: Algebra, matrix: e.Expr) -> bool:
     if len(matrix.shape) < 2:
-        return False
+        return algebra.sign(matrix) in ("+", "-") or algebra.sign(e.Norm(matrix)) == "+"
     plain = matrix.operand if isinstance(matrix, e.Transpose) else matrix
     determinant = e.ArrayFunction("det", plain)
     enough = (

@@ -44,7 +44,7 @@ class _Kernel:
     ) -> tuple[e.Expr, tuple[e.Relation, ...]]:
         value = self.array(form)
         conditions = self.board.positive(value, f"the integral diverges {edge}.")
-        return self.board.abbreviate(value, letters, always=isinstance(value, e.Add)), conditions
+        return self.board.abbreviate(value, letters), conditions
 
     def matched(
         self, shape: e.Expr, point: e.Expr, family: str, conditions: tuple[e.Relation, ...]
@@ -54,7 +54,9 @@ class _Kernel:
         gap = logarithm(algebra.lower(kernel)) - logarithm(algebra.lower(unnamed(shape)))
         there = substitute(algebra.lift(gap), {self.variable: point})
         constant = algebra.lift(sp.exp(algebra.normal(algebra.lower(there))))
-        reason = f"Gather the powers and exponentials: this is the kernel of {family} distribution."
+        reason = (
+            f"Gather the powers and exponentials: this is the kernel of a {family} distribution."
+        )
         self.board.write(self.shown, build.mul(constant, shape), reason, conditions=conditions)
         return constant
 
@@ -98,7 +100,7 @@ def _polynomial(algebra: Algebra, form: Form, z: Form) -> tuple[Form, Form] | No
         or sp.degree(plain, z) > 1
     ):
         return None
-    return plain.diff(z).xreplace(back), plain.xreplace({z: 0}).xreplace(back)
+    return plain.diff(z).xreplace(back), plain.xreplace({z: sp.S.Zero}).xreplace(back)
 
 
 def _gamma(kernel: _Kernel, power: Form, steepness: Form) -> Law:
@@ -107,11 +109,11 @@ def _gamma(kernel: _Kernel, power: Form, steepness: Form) -> Law:
     x, a, b = map(kernel.entry, (kernel.variable, shape, rate))
     standard = kernel.product(x ** (a - 1) * sp.exp(-b * x))
     constant = kernel.matched(
-        standard, build.ones(kernel.variable.shape), "a Gamma", at_zero + at_infinity
+        standard, build.ones(kernel.variable.shape), "Gamma", at_zero + at_infinity
     )
     volume = kernel.product(sp.gamma(a) / b**a)
     return _law(
-        "a Gamma",
+        "Gamma",
         kernel,
         constant,
         standard,
@@ -127,10 +129,10 @@ def _beta(kernel: _Kernel, successes: Form, failures: Form) -> Law:
     x, a, b = map(kernel.entry, (kernel.variable, first, second))
     standard = kernel.product(x ** (a - 1) * (1 - x) ** (b - 1))
     middle = build.mul(e.HALF, build.ones(kernel.variable.shape))
-    constant = kernel.matched(standard, middle, "a Beta", at_zero + at_one)
+    constant = kernel.matched(standard, middle, "Beta", at_zero + at_one)
     volume = kernel.product(sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b))
     variance = kernel.diagonal(a * b / ((a + b) ** 2 * (a + b + 1)))
-    return _law("a Beta", kernel, constant, standard, volume, kernel.array(a / (a + b)), variance)
+    return _law("Beta", kernel, constant, standard, volume, kernel.array(a / (a + b)), variance)
 
 
 def _dirichlet(kernel: _Kernel, power: Form) -> Law:
@@ -139,12 +141,12 @@ def _dirichlet(kernel: _Kernel, power: Form) -> Law:
     x, a = kernel.entry(kernel.variable), kernel.entry(counts)
     whole = algebra.lift(total(a, kernel.at, algebra.lower.sizes(counts)))
     standard = kernel.product(x ** (a - 1))
-    constant = kernel.matched(standard, build.ones(counts.shape), "a Dirichlet", conditions)
+    constant = kernel.matched(standard, build.ones(counts.shape), "Dirichlet", conditions)
     volume = e.Div(kernel.product(sp.gamma(a)), build.apply("gamma", whole))
     mean = e.Div(counts, whole)
     spread = build.sub(e.ArrayFunction("diag", mean), e.Mul((mean, e.Transpose(mean))))
     return _law(
-        "a Dirichlet",
+        "Dirichlet",
         kernel,
         constant,
         standard,

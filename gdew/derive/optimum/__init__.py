@@ -4,20 +4,23 @@ from dataclasses import replace
 
 import sympy as sp
 
-from gdew.derive.algebra.nodes import ProductOver
+from gdew.derive.algebra.nodes import Form, ProductOver
 from gdew.derive.algebra.reduction import logarithm
 from gdew.derive.board import Board
-from gdew.derive.optimum.problem import Minimisation, pose
+from gdew.derive.differentiation import derivative
+from gdew.derive.optimum.ellipsoid import minimise_in_ellipsoid
+from gdew.derive.optimum.problem import NO_CLOSED_FORM, Minimisation, pose
 from gdew.derive.optimum.scalar import as_coordinate
-from gdew.derive.optimum.separable import NO_CLOSED_FORM, minimise_separable
+from gdew.derive.optimum.separable import minimise_separable
 from gdew.derive.optimum.shrinkage import shrink
 from gdew.derive.optimum.simplex import minimise_on_simplex
-from gdew.derive.optimum.smooth import minimise_quadratic
-from gdew.derive.quadratic import as_quadratic
+from gdew.derive.optimum.smooth import free_minimiser, minimise_on_planes
+from gdew.derive.quadratic import Quadratic, as_quadratic
 from gdew.notation import build
 from gdew.notation import expression as e
-from gdew.notation.scope import Domain
-from gdew.notation.traversal import substitute
+from gdew.notation.traversal import depends_on, free_symbols, substitute
+
+_ACTIVE_SET = "there is no closed form: which of these constraints bind must be searched for."
 
 
 def solve_optimum(board: Board, stated: e.Optimum, body: e.Expr) -> e.Expr:
@@ -27,70 +30,88 @@ def solve_optimum(board: Board, stated: e.Optimum, body: e.Expr) -> e.Expr:
     is_max = stated.kind.endswith("max")
     where = replace(stated, kind="argmax" if is_max else "argmin")
     problem = pose(board, where, body)
-    objective = _simpler_objective(problem, body)
-    objective = board.function(build.neg(objective) if is_max else objective, [variable], "FJG")
-    point = _minimiser(replace(problem, objective=objective))
-    if board.scope.domain(variable) == Domain():
-        board.scope = board.scope.with_symbol(variable, outside)
+    simpler = _simpler_objective(problem, body)
+    objective = board.function(build.neg(simpler) if is_max else simpler, variable, "FJG")
+    problem = replace(problem, objective=objective)
+    point = _minimiser(problem)
+    if variable in free_symbols(board.problem):
+        board.declare(variable, outside)
     if stated == where:
         return point
-    value = board.algebra.simplify(substitute(body, {variable: point}), margin=1)
-    board.write(stated, value, "Put the optimal point into the objective.")
+    if problem.least and simpler is body:
+        value = board.algebra.tidy(build.neg(problem.least[0]) if is_max else problem.least[0])
+    else:
+        value = board.algebra.simplify(board.opened(substitute(body, {variable: point})), margin=1)
+    board.write(stated, value, "This is the objective at the optimal point.")
     return value
 
 
 def _simpler_objective(problem: Minimisation, body: e.Expr) -> e.Expr:
     """The objective without an outer root or exponential, which do not move the optimum."""
-    board, variable = problem.board, problem.variable
-    algebra = board.algebra
-    form = algebra.lower(body)
-    varying = [factor for factor in sp.Mul.make_args(form) if algebra.depends(factor, variable)]
-    scale = sp.Mul(*(factor for factor in sp.Mul.make_args(form) if factor not in varying))
+    board, algebra = problem.board, problem.board.algebra
+    factors = sp.Mul.make_args(algebra.lower(body))
+    varying = [factor for factor in factors if algebra.depends(factor, problem.variable)]
+    scale = sp.Mul(*(factor for factor in factors if factor not in varying))
     direction = {"+": 1, "-": -1}.get(algebra.sign_of(scale))
-    if (
-        direction
-        and len(varying) == 1
-        and varying[0].is_Pow
-        and varying[0].exp == sp.S.Half
-        and varying[0].base.is_nonnegative
-    ):
+    if not direction or any(algebra.sign_of(factor) not in ("+", "≥") for factor in varying):
+        return body
+    if len(varying) == 1 and varying[0].is_Pow and varying[0].exp == sp.S.Half:
         simpler, how = varying[0].base, "Squaring"
-    elif (
-        direction
-        and any(
-            isinstance(f, sp.exp | ProductOver) or (f.is_Pow and not f.exp.is_Number)
-            for f in varying
-        )
-        and all(algebra.sign_of(f) in ("+", "≥") for f in varying)
-    ):
+    elif any(map(_wants_a_logarithm, varying)):
         simpler, how = sp.Add(*map(logarithm, varying)), "Taking the logarithm"
     else:
         return body
     objective = algebra.lift(direction * simpler)
-    board.write(
-        problem.stated, replace(problem.stated, body=objective), f"{how} does not move the optimum."
-    )
+    reason = f"{how} does not move the optimum."
+    board.write(problem.stated, replace(problem.stated, body=objective), reason)
     return objective
 
 
+def _wants_a_logarithm(factor: Form) -> bool:
+    return isinstance(factor, sp.exp | ProductOver) or (factor.is_Pow and not factor.exp.is_Number)
+
+
 def _minimiser(problem: Minimisation) -> e.Expr:
-    board, variable = problem.board, problem.variable
-    if not (problem.on_simplex or problem.lower or problem.upper):
-        if quadratic := as_quadratic(board.algebra, problem.gradient, variable):
-            return minimise_quadratic(problem, quadratic)
+    board = problem.board
+    is_bounded = bool(problem.on_simplex or problem.lower or problem.upper)
+    if not is_bounded:
+        if quadratic := as_quadratic(board.algebra, problem.gradient, problem.variable):
+            return _minimise_quadratic(problem, quadratic)
         if not problem.constraints and (point := shrink(problem)):
             return point
     coordinate = None if problem.constraints else as_coordinate(problem)
     if coordinate is None:
         problem.write_gradient()
-        constrained = problem.on_simplex or problem.lower or problem.upper or problem.constraints
-        board.refuse(
-            "gdew finds no closed form for this objective under these constraints."
-            if constrained
-            else NO_CLOSED_FORM
-        )
-    if problem.on_simplex and (problem.upper or (problem.lower and problem.lower.value != e.ZERO)):
-        board.refuse(
-            "there is no closed form: which of these constraints bind must be searched for."
-        )
-    return minimise_on_simplex(coordinate) if problem.on_simplex else minimise_separable(coordinate)
+        if is_bounded or problem.constraints:
+            board.refuse("gdew finds no closed form for this objective under these constraints.")
+        board.refuse(NO_CLOSED_FORM)
+    if not problem.on_simplex:
+        return minimise_separable(coordinate)
+    is_implied = (
+        not bound or bound.value == edge
+        for bound, edge in ((problem.lower, e.ZERO), (problem.upper, e.ONE))
+    )
+    return minimise_on_simplex(coordinate) if all(is_implied) else board.refuse(_ACTIVE_SET)
+
+
+def _minimise_quadratic(problem: Minimisation, quadratic: Quadratic) -> e.Expr:
+    board, constraints = problem.board, problem.constraints
+    problem.write_gradient()
+    if not constraints:
+        return free_minimiser(problem, quadratic)
+    curved = [constraint for constraint in constraints if not _is_linear(problem, constraint)]
+    if len(constraints) == len(curved) == 1:
+        return minimise_in_ellipsoid(problem, quadratic, curved[0])
+    inequalities = [constraint for constraint in constraints if constraint.sign == "≤"]
+    if curved or inequalities[1:] or any(each.left.shape for each in inequalities):
+        board.refuse(_ACTIVE_SET)
+    if len(problem.variable.shape) > 1:
+        board.refuse("gdew knows no closed form for a matrix under linear constraints.")
+    return minimise_on_planes(problem, quadratic)
+
+
+def _is_linear(problem: Minimisation, constraint: e.Relation) -> bool:
+    variable = problem.variable
+    if len(constraint.left.axes) + len(variable.axes) > 2:
+        return False
+    return not depends_on(derivative(problem.board.algebra, constraint.left, variable), variable)

@@ -1,6 +1,6 @@
 """An optimisation problem as a minimisation, with its constraints sorted by kind."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gdew.derive.board import Board, Given
@@ -10,6 +10,9 @@ from gdew.notation import expression as e
 from gdew.notation.scope import Bound, Domain
 from gdew.notation.text import to_text
 from gdew.notation.traversal import depends_on, free_symbols, substitute, unnamed
+
+NO_CLOSED_FORM = "gdew finds no closed form for where this gradient vanishes; solve it numerically."
+NOT_CONVEX = "the objective is not convex, and gdew finds no closed form for its optimum."
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Minimisation:
     on_simplex: bool = False
     constraints: tuple[e.Relation, ...] = ()
     """The rest, each with the variable on the left of = or ≤."""
+    least: list[e.Expr] = field(default_factory=list)
+    """Receives the objective's least value, from a method that finds it on the way."""
 
     @property
     def variable(self) -> e.Symbol:
@@ -47,7 +52,7 @@ class Minimisation:
     @property
     def unbounded(self) -> str:
         side = "above" if self.stated.kind == "argmax" else "below"
-        return f"the problem is unbounded {side}, or has no single optimum."
+        return f"the problem is unbounded {side}, or its optimum is not attained or not unique."
 
     def at(self, expr: e.Expr, point: e.Expr) -> e.Expr:
         return substitute(expr, {self.variable: point})
@@ -56,11 +61,19 @@ class Minimisation:
         left = e.Derivative(self.variable, self.objective, self.variable)
         self.board.write(left, self.gradient, "Differentiate the objective, term by term.")
 
+    def write_least(self, fall: e.Expr, reason: str, origin: e.Expr | None = None) -> None:
+        """Write that the least value is `fall` more than the value at `origin`, by default 0."""
+        there = self.at(self.objective, origin or build.zeros(self.variable.shape))
+        self.least.append(self.board.algebra.tidy(build.add(there, fall)))
+        self.board.write(
+            self.at(self.objective, self.best), self.least[0], reason, given=self.at_best
+        )
+
     def free_minimiser(self, objective: e.Expr, point: e.Expr, reason: str) -> e.Expr:
         """Write that `point` minimises `objective` over the whole space, and give it a name."""
         self.board.write(e.Optimum("argmin", self.variable, objective), point, reason)
         names = [self.variable.name._replace(accent="tilde"), "z", "v"]
-        return self.board.abbreviate(point, names, always=isinstance(point, e.Add))
+        return self.board.abbreviate(point, names)
 
     def conclude(
         self, value: e.Expr, *reason: str | e.Expr, conditions: tuple[e.Relation, ...] = ()

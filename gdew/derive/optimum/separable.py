@@ -2,291 +2,203 @@
 
 import sympy as sp
 
-from gdew.derive.algebra.nodes import Form, Heaviside, Larger, Magnitude, Sign, Smaller
-from gdew.derive.algebra.scalars import coefficients, factored, masked, slope_of
-from gdew.derive.board import Given
-from gdew.derive.optimum.scalar import Coordinate, Crossing, crossing
+from gdew.derive.algebra.nodes import (
+    Form,
+    Heaviside,
+    Larger,
+    Magnitude,
+    Sign,
+    Smaller,
+    has_bound_index,
+)
+from gdew.derive.algebra.scalars import coefficients, factored, slope_of
+from gdew.derive.board import Conditions
+from gdew.derive.optimum.problem import NO_CLOSED_FORM, Minimisation
+from gdew.derive.optimum.roots import Crossing, crossing
+from gdew.derive.optimum.scalar import Coordinate
 from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.scope import Bound, Domain
-from gdew.notation.text import to_text
-from gdew.notation.traversal import free_symbols
-
-NO_CLOSED_FORM = (
-    "gdew finds no closed form for where this gradient vanishes; minimise it numerically."
-)
-
-
-def write_slope(coordinate: Coordinate) -> None:
-    """Give the variable the domain on which the steps hold, and write its slope."""
-    problem = coordinate.problem
-    board, variable = problem.board, problem.variable
-    natural = coordinate.natural
-    ends = [b if b and not free_symbols(b.value) else None for b in (natural.lower, natural.upper)]
-    board.scope = board.scope.with_symbol(variable, Domain(lower=ends[0], upper=ends[1]))
-    gradient = e.Derivative(variable, problem.objective, variable)
-    reason = (
-        "Differentiate; no coordinate's slope involves another."
-        if variable.shape
-        else "Differentiate the objective."
-    )
-    board.write(
-        build.entry(gradient, *coordinate.indices), coordinate.scalar(coordinate.slope), reason
-    )
 
 
 def minimise_separable(coordinate: Coordinate) -> e.Expr:
-    problem, z = coordinate.problem, coordinate.z
-    write_slope(coordinate)
-    kinks = [jump for jump in coordinate.slope.atoms(Sign, Heaviside) if jump.has(z)]
-    if not coordinate.slope.has(z):
+    problem, slope = coordinate.problem, coordinate.slope
+    coordinate.write_slope()
+    if not slope.has(coordinate.z) or coordinate.sign(slope) in ("+", "≥", "≤", "-"):
         return _at_a_corner(coordinate)
+    kinks = [jump for jump in slope.atoms(Sign, Heaviside) if jump.has(coordinate.z)]
     root = _past_the_kink(coordinate, kinks) if kinks else _stationary(coordinate)
-    conditions: list[e.Relation] = []
-    clipped = root
-    for bound, natural, clip in (
-        (problem.lower, coordinate.natural.lower, Larger),
-        (problem.upper, coordinate.natural.upper, Smaller),
+    clipped, needs = root, []
+    interval = coordinate.interval
+    for bound, end, clip in (
+        (problem.lower, interval.lower, Larger),
+        (problem.upper, interval.upper, Smaller),
     ):
-        if bound and bound.closed and not (natural and natural.value == bound.value):
-            clipped = clip(clipped, coordinate.algebra.lower(bound.value, coordinate.at))
-        elif bound and not (natural and natural.value == bound.value):
-            conditions += _inside(coordinate, root, bound, clip.direction)
-    reason = (
-        "A convex function of one number is least at the feasible point nearest its free minimiser."
-    )
-    plain = "The same for every coordinate." if coordinate.indices else "This is the minimiser."
-    return problem.conclude(
-        coordinate.array(clipped),
-        reason if clipped != root else plain,
-        conditions=tuple(conditions),
-    )
+        if bound and not (end and end.value == bound.value):
+            if bound.closed:
+                clipped = clip(clipped, coordinate.entry(bound.value))
+            else:
+                needs += _inside(coordinate, root, bound, clip.direction)
+    if clipped != root:
+        reason = "A convex function of one number is least at the feasible point nearest to that."
+    else:
+        reason = "The same holds in every coordinate." if coordinate.indices else "Simplify."
+    return problem.conclude(coordinate.array(clipped), reason, conditions=tuple(needs))
 
 
-def _inside(
-    coordinate: Coordinate, root: Form, bound: Bound, direction: int
-) -> tuple[e.Relation, ...]:
+def _no_root(problem: Minimisation) -> str:
+    return f"the slope never vanishes, so {problem.unbounded}"
+
+
+def _inside(coordinate: Coordinate, root: Form, bound: Bound, direction: int) -> Conditions:
     """The condition that the root lies strictly within an open end."""
-    gap = direction * (root - coordinate.algebra.lower(bound.value, coordinate.at))
-    failure = f"the slope never vanishes inside the domain, so {coordinate.problem.unbounded}"
-    factors = [f for f in sp.Mul.make_args(factored(gap)) if coordinate.sign(f) != "+"]
-    if not factors:
+    gap = direction * (root - coordinate.entry(bound.value))
+    if coordinate.sign(gap) == "+":
         return ()
-    essential = sp.Mul(*(f.base if f.is_Pow and f.exp == -1 else f for f in factors))
-    return coordinate.problem.board.positive(coordinate.array(essential), failure)
-
-
-def rising_root(coordinate: Coordinate, slope: Form) -> tuple[Crossing, tuple[e.Relation, ...]]:
-    """Where `slope` crosses zero from below, with the conditions that this needs."""
-    problem, z = coordinate.problem, coordinate.z
-    board = problem.board
-    curvature = coordinate.sign(slope_of(slope, z))
-    is_free = not (
-        problem.lower and problem.upper or problem.on_simplex or coordinate.natural != Domain()
-    )
-    if curvature in ("-", "≤", "0") and is_free and not (problem.lower or problem.upper):
-        board.refuse(f"the objective is concave in each coordinate, so {problem.unbounded}")
-    found = crossing(coordinate, slope)
-    if found is None:
-        if coordinate.sign(slope) in ("+", "-") and is_free:
-            board.refuse(f"the slope never vanishes, so {problem.unbounded}")
-        board.refuse(NO_CLOSED_FORM)
-    not_convex = "the objective is not convex, and gdew finds no closed form for its optimum."
-    if not found.rising.has(z):
-        rising = (
-            coordinate.array(found.rising)
-            if found.rising.has(*coordinate.at)
-            else coordinate.scalar(found.rising)
-        )
-        matrix = e.ArrayFunction("diag", rising) if len(rising.shape) == 1 else rising
-        return found, board.definite(matrix, not_convex) if len(
-            rising.shape
-        ) < 2 else board.positive(rising, not_convex)
-    if coordinate.sign(found.rising) != "+":
-        board.refuse(
-            "gdew cannot show that the objective is convex, so it knows no closed form. Declare the signs of its parameters with --let."
-        )
-    return found, ()
-
-
-def write_convexity(
-    coordinate: Coordinate, consequence: str, conditions: tuple[e.Relation, ...] = ()
-) -> None:
-    problem, indices = coordinate.problem, coordinate.indices
-    curvature = coordinate.scalar(slope_of(coordinate.slope, coordinate.z))
-    reason = f"The second derivative is positive, so {consequence}."
-    if len(indices) > 1:
-        problem.board.write(curvature, e.ZERO, reason, sign=">", conditions=conditions)
-        return
-    hessian = e.Derivative(problem.variable, problem.objective, problem.variable, 2)
-    positive = [e.Relation(">", curvature, e.ZERO)] if free_symbols(curvature) else []
-    problem.board.write(
-        build.entry(hessian, *indices * 2), curvature, reason, conditions=(*conditions, *positive)
+    return coordinate.problem.board.positive(
+        coordinate.spreading(gap), _no_root(coordinate.problem)
     )
 
 
-def _unknown(coordinate: Coordinate, root: Form) -> tuple[e.Symbol, Given]:
-    """A symbol for the minimiser without the closed bounds, which may be the minimiser itself."""
+def _crossing(coordinate: Coordinate, slope: Form) -> Crossing:
     problem = coordinate.problem
-    if not any(bound and bound.closed for bound in (problem.lower, problem.upper)):
-        return problem.best, problem.at_best
-    unknown = problem.board.symbol(
-        [problem.variable.name._replace(accent="tilde"), "z"], problem.variable.shape
-    )
-    return unknown, ((unknown, coordinate.array(root)),)
+    is_free = coordinate.interval == Domain() and not (problem.lower or problem.upper)
+    if is_free and coordinate.sign(slope_of(slope, coordinate.z)) in ("-", "≤", "0"):
+        problem.board.refuse(f"the objective does not curve upwards, so {problem.unbounded}")
+    return crossing(coordinate, slope) or problem.board.refuse(NO_CLOSED_FORM)
+
+
+def _real_if_positive(root: Form) -> list[Form]:
+    radicands = {power.base for power in root.atoms(sp.Pow) if not power.exp.is_integer}
+    insides = radicands | {log.args[0] for log in root.atoms(sp.log)}
+    return sorted((inside for inside in insides if not has_bound_index(inside)), key=str)
 
 
 def _stationary(coordinate: Coordinate) -> Form:
-    problem, natural = coordinate.problem, coordinate.natural
-    board = problem.board
-    found, conditions = rising_root(coordinate, coordinate.slope)
-    if coordinate.sign(slope_of(coordinate.slope, coordinate.z)) == "+" or not slope_of(
-        coordinate.slope, coordinate.z
-    ).has(coordinate.z):
-        write_convexity(
-            coordinate,
-            "the objective is strictly convex",
-            conditions if problem.board.assumptions else (),
+    problem, interval = coordinate.problem, coordinate.interval
+    board, z = problem.board, coordinate.z
+    found = _crossing(coordinate, coordinate.slope)
+    curvature = slope_of(coordinate.slope, z)
+    if len(found.numerator) == 2 and curvature.has(z) and coordinate.sign(curvature) != "+":
+        assumed = coordinate.positive_throughout(found.numerator[0])
+        reason = "So the slope changes sign once only, from negative to positive."
+        board.write(
+            coordinate.scalar(found.numerator[0]), e.ZERO, reason, sign=">", conditions=assumed
         )
     else:
-        reason = "So the slope changes sign only once, from negative to positive."
-        board.write(coordinate.scalar(found.rising), e.ZERO, reason, sign=">")
+        coordinate.write_convexity("the objective is strictly convex")
     needs: list[e.Relation] = []
-    for inside in sorted(_must_be_positive(found.root), key=str):
-        if coordinate.sign(inside) not in ("+", "≥"):
-            needs += board.positive(
-                coordinate.array(inside), f"the slope never vanishes, so {problem.unbounded}"
-            )
-    for bound, direction in ((natural.lower, 1), (natural.upper, -1)):
-        if bound and not _blows_up(coordinate, bound, direction):
-            needs += _inside(coordinate, found.root, bound, direction)
-    root = coordinate.scalar(found.root)
-    unknown, given = _unknown(coordinate, found.root)
+    for end, direction in ((interval.lower, 1), (interval.upper, -1)):
+        if end and not _pushes_inwards(coordinate, found, end, direction):
+            needs += _inside(coordinate, found.root, end, direction)
+    if not needs:
+        for inside in _real_if_positive(found.root):
+            if coordinate.sign(inside) not in ("+", "≥"):
+                needs += board.positive(coordinate.spreading(inside), _no_root(problem))
+    unknown, given = coordinate.unknown(found.root)
     board.write(
-        coordinate.scalar(coordinate.slope, unknown), e.ZERO, "Set the slope to zero.", given=given
+        coordinate.scalar(coordinate.slope, unknown), e.ZERO, "The slope vanishes at ", unknown, ".", given=given
     )
-    board.write(
-        build.entry(unknown, *coordinate.indices), root, found.reason, conditions=needs, given=given
-    )
+    entry = build.entry(unknown, *coordinate.indices)
+    board.write(entry, coordinate.scalar(found.root), found.reason, conditions=needs, given=given)
     return found.root
 
 
-def _must_be_positive(root: Form) -> set[Form]:
-    roots = {power.base for power in root.atoms(sp.Pow) if not power.exp.is_integer}
-    insides = roots | {log.args[0] for log in root.atoms(sp.log)}
-    return {
-        inside for inside in insides if not any(s.name.startswith("#") for s in inside.free_symbols)
-    }
-
-
-def _blows_up(coordinate: Coordinate, bound: Bound, direction: int) -> bool:
-    """Whether a quadratic's rising root is sure to lie within this end of the domain."""
-    numerator = sp.together(masked(coordinate.slope, coordinate.z)[0]).as_numer_denom()[0]
-    if not numerator.is_polynomial(coordinate.z) or sp.degree(numerator, coordinate.z) != 2:
+def _pushes_inwards(coordinate: Coordinate, found: Crossing, end: Bound, direction: int) -> bool:
+    """Whether the slope's sign at this end shows that a quadratic's rising root lies within it."""
+    if len(found.numerator) != 3:
         return False
-    edge = coordinate.algebra.lower(bound.value, coordinate.at)
-    plain, back = masked(coordinate.slope * (coordinate.z - edge), coordinate.z)
-    residue = sp.cancel(plain).xreplace(back).xreplace({coordinate.z: edge})
-    return coordinate.sign(residue) == "-"
+    a, b, c = found.numerator
+    if (
+        not (coordinate.interval.lower and coordinate.interval.upper)
+        and coordinate.sign(direction * a) != "+"
+    ):
+        return False
+    edge = coordinate.entry(end.value)
+    return (
+        coordinate.sign(coordinate.algebra.normal(direction * (a * edge**2 + b * edge + c))) == "-"
+    )
 
 
 def _past_the_kink(coordinate: Coordinate, kinks: list[Form]) -> Form:
-    """Solve on each side of the kink; if neither root is on its own side, the kink is the minimiser."""
     problem, z = coordinate.problem, coordinate.z
     board = problem.board
-    lines = [coefficients(kink.args[0], z) or [] for kink in kinks]
-    places = {-line[1] / line[0] if len(line) == 2 else None for line in lines}
-    signs = [coordinate.sign(line[0]) if line else "" for line in lines]
-    if len(places) > 1 or None in places or not set(signs) <= {"+", "-"}:
-        board.refuse(
-            "the objective has several kinks, and gdew finds no closed form for its optimum."
-        )
-    (place,) = places
-
-    def beside(side: int) -> Form:
-        values = {
-            k: k.func(side * (1 if sign == "+" else -1))
-            for k, sign in zip(kinks, signs, strict=True)
-        }
-        return coordinate.slope.xreplace(values)
-
-    jump = coordinate.algebra.normal(beside(1) - beside(-1))
-    if jump.has(z):
+    place, falling, rising = _sides(coordinate, kinks)
+    jump = coordinate.algebra.normal(rising - falling)
+    if jump.has(z) or coordinate.interval != Domain() or len(coefficients(rising, z) or ()) > 2:
         board.refuse(NO_CLOSED_FORM)
-    not_convex = "the kink bends the wrong way, so the objective is not convex."
-    convex = (
-        board.definite(coordinate.scalar(jump), not_convex)
-        if not jump.has(*coordinate.at) or not coordinate.indices
-        else board.positive(coordinate.array(jump), not_convex, strict=False)
-    )
-    if not beside(1).has(z):
+    if not rising.has(z):
         board.refuse(
-            f"the objective is piecewise linear, so it is least at its kink or {problem.unbounded}"
+            f"the objective is piecewise linear: it is least at a kink or a bound, or {problem.unbounded}"
         )
-    (right, needs), (left, _) = (
-        rising_root(coordinate, beside(1)),
-        rising_root(coordinate, beside(-1)),
-    )
-    if coordinate.natural != Domain() or _must_be_positive(right.root) - _must_be_positive(place):
-        if (
-            any(coordinate.sign(inside) != "+" for inside in _must_be_positive(right.root))
-            or coordinate.natural != Domain()
-        ):
-            board.refuse(NO_CLOSED_FORM)
-    board.write(
-        coordinate.scalar(jump),
-        e.ZERO,
-        "The slope jumps up at the kink and rises elsewhere, so the objective is convex.",
-        sign="≥",
-        conditions=[c for c in (*convex, *needs) if c in board.assumptions],
-    )
+    right, left = _crossing(coordinate, rising), _crossing(coordinate, falling)
+    if any(
+        coordinate.sign(inside) != "+"
+        for each in (right, left)
+        for inside in _real_if_positive(each.root)
+    ):
+        board.refuse(NO_CLOSED_FORM)
+    assumed = coordinate.positive_throughout(slope_of(rising, z))
+    if coordinate.sign(jump) not in ("≥", "0"):
+        assumed += coordinate.positive_throughout(jump)
+    reason = "The slope jumps up by this much at the kink and rises elsewhere, so the objective is convex."
+    board.write(coordinate.scalar(jump), e.ZERO, reason, sign="≥", conditions=assumed)
     root = Larger(right.root, place) + Smaller(left.root, place) - place
-    unknown, given = _unknown(coordinate, root)
-    kink = coordinate.scalar(place)
-    high, low = (coordinate.scalar(factored(found.root)) for found in (right, left))
-    sides = (
-        e.Branch((e.Relation(sign, value, kink),), value)
-        for sign, value in ((">", high), ("<", low))
+    unknown, given = coordinate.unknown(root)
+    kink, high, low = (coordinate.scalar(factored(form)) for form in (place, right.root, left.root))
+    above, below = e.Relation(">", high, kink), e.Relation("<", low, kink)
+    cases = e.Cases((e.Branch((above,), high), e.Branch((below,), low), e.Branch((), kink)))
+    reason = (
+        "Solve on each side of the kink. A root counts only on its own side; "
+        "if neither does, the kink is the minimiser."
     )
-    reason = "Solve on each side of the kink. A root counts only on its own side; if neither does, the kink is the minimiser."
-    board.write(
-        build.entry(unknown, *coordinate.indices),
-        e.Cases((*sides, e.Branch((), kink))),
-        reason,
-        given=given,
-    )
-    if len(coefficients(beside(1), z) or ()) != 2:
-        return root
-    middle, width = (
-        factored(form)
-        for form in ((right.root + left.root) / 2 - place, (left.root - right.root) / 2)
-    )
-    scale = sp.Mul(
-        *(
-            f
-            for f in sp.Mul.make_args(middle)
-            if f.is_Pow and f.exp.is_negative and coordinate.sign(f) == "+"
+    board.write(build.entry(unknown, *coordinate.indices), cases, reason, given=given)
+    if problem.lower and problem.lower.closed and coordinate.entry(problem.lower.value) == place:
+        return right.root
+    return _soft_threshold(coordinate, place, right.root, left.root) if right.numerator else root
+
+
+def _sides(coordinate: Coordinate, kinks: list[Form]) -> tuple[Form, Form, Form]:
+    """Where the kink is, and the slope below it and above it."""
+    lines = [coefficients(kink.args[0], coordinate.z) or [] for kink in kinks]
+    places = {-line[1] / line[0] if len(line) == 2 else None for line in lines}
+    signs = [{"+": 1, "-": -1}.get(coordinate.sign(line[0]), 0) if line else 0 for line in lines]
+    if len(places) > 1 or None in places or 0 in signs:
+        coordinate.problem.board.refuse(
+            "gdew finds no closed form for an objective with such kinks."
         )
+    below, above = (
+        coordinate.slope.xreplace(
+            {k: k.func(side * sign) for k, sign in zip(kinks, signs, strict=True)}
+        )
+        for side in (-1, 1)
     )
-    return place + scale * Sign(middle / scale) * Larger(
-        Magnitude(middle / scale) - width / scale, 0
-    )
+    return places.pop(), below, above
+
+
+def _soft_threshold(coordinate: Coordinate, place: Form, right: Form, left: Form) -> Form:
+    middle, width = factored((right + left) / 2 - place), factored((left - right) / 2)
+    divisors = (f for f in sp.Mul.make_args(middle) if f.is_Pow and f.exp.is_negative)
+    scale = sp.Mul(*(divisor for divisor in divisors if coordinate.sign(divisor) == "+"))
+    middle, width = middle / scale, width / scale
+    return place + scale * Sign(middle) * Larger(Magnitude(middle) - width, 0)
 
 
 def _at_a_corner(coordinate: Coordinate) -> e.Expr:
     problem, slope = coordinate.problem, coordinate.slope
-    board, algebra = problem.board, coordinate.algebra
     lower, upper = (
-        algebra.lower(b.value, coordinate.at) if b and b.closed else None
-        for b in (problem.lower, problem.upper)
+        coordinate.entry(bound.value) if bound and bound.closed and not end else None
+        for bound, end in (
+            (problem.lower, coordinate.interval.lower),
+            (problem.upper, coordinate.interval.upper),
+        )
     )
-    sign = coordinate.sign(slope)
-    corner = {"+": lower, "-": upper}.get(sign)
+    corner = {"+": lower, "≥": lower, "≤": upper, "-": upper}.get(coordinate.sign(slope))
     if corner is None:
         if lower is None or upper is None:
-            board.refuse(
-                f"the objective is linear in {to_text(problem.variable)}, so {problem.unbounded}"
-            )
+            problem.board.refuse(f"the slope never changes sign, so {problem.unbounded}")
         corner = (lower + upper) / 2 - (upper - lower) / 2 * Sign(slope)
-    reason = "A linear function is least at the end that its slope points away from; where the slope is 0, any value is."
+    reason = (
+        "The slope keeps its sign, so the objective is least at one end; where it is 0, anywhere."
+    )
     return problem.conclude(coordinate.array(corner), reason)

@@ -1,0 +1,135 @@
+"""Linear and quadratic objectives in a ball or an ellipsoid."""
+
+from typing import NamedTuple, NoReturn
+
+from gdew.derive.board import Conditions
+from gdew.derive.differentiation import derivative
+from gdew.derive.optimum.problem import Minimisation
+from gdew.derive.optimum.smooth import free_minimiser
+from gdew.derive.quadratic import Quadratic, as_quadratic, reciprocal
+from gdew.notation import build
+from gdew.notation import expression as e
+from gdew.notation.text import to_text
+from gdew.notation.traversal import unnamed
+
+
+class Ellipsoid(NamedTuple):
+    """The points with (x − centre)ᵀ metric (x − centre) ≤ radius²."""
+
+    centre: e.Expr
+    metric: e.Expr
+    radius: e.Expr
+
+
+def minimise_in_ellipsoid(
+    problem: Minimisation, quadratic: Quadratic, constraint: e.Relation
+) -> e.Expr:
+    left = unnamed(constraint.left)
+    if (
+        quadratic.is_linear
+        and left == e.Norm(problem.variable, e.ONE)
+        and len(problem.variable.shape) == 1
+    ):
+        return _in_cross_polytope(problem, quadratic.gradient, constraint)
+    shape = _ellipsoid(problem, constraint)
+    if quadratic.is_linear:
+        return _against_the_slope(problem, quadratic.gradient, shape)
+    return _projected(problem, quadratic, shape, on_surface=constraint.sign == "=")
+
+
+def _length(problem: Minimisation, vector: e.Expr, metric: e.Expr) -> e.Expr:
+    inner = e.Mul((build.transpose(vector), metric, vector))
+    square = e.ArrayFunction("trace", inner) if inner.shape else inner
+    return problem.board.algebra.tidy(build.apply("sqrt", square))
+
+
+def _against_the_slope(problem: Minimisation, slope: e.Expr, shape: Ellipsoid) -> e.Expr:
+    board, (centre, metric, radius) = problem.board, shape
+    size = _length(problem, slope, reciprocal(metric))
+    needs = board.positive(size, "the objective is constant, so every feasible point is optimal.")
+    reason = "By Cauchy–Schwarz the objective can fall from the centre by this much and no more."
+    problem.write_least(build.neg(e.Mul((radius, size))), reason, centre)
+    point = board.algebra.tidy(
+        build.sub(centre, e.Div(e.Mul((radius, reciprocal(metric), slope)), size))
+    )
+    reason = "Equality needs the step to point straight against the gradient."
+    return problem.conclude(point, reason, conditions=needs)
+
+
+def _in_cross_polytope(problem: Minimisation, slope: e.Expr, constraint: e.Relation) -> e.Expr:
+    board, radius = problem.board, constraint.right
+    needs = board.positive(radius, _infeasible(constraint))
+    reason = "By Hölder's inequality the objective can fall by this much and no more."
+    problem.write_least(build.neg(e.Mul((radius, e.Norm(slope, e.INFINITY)))), reason)
+    shares = build.shared_by_least(build.neg(build.apply("abs", slope)))
+    point = build.neg(build.mul(radius, e.Hadamard((build.apply("sign", slope), shares))))
+    return problem.conclude(
+        point, "Move along the steepest coordinate; ties share the move.", conditions=needs
+    )
+
+
+def _projected(
+    problem: Minimisation, quadratic: Quadratic, shape: Ellipsoid, *, on_surface: bool
+) -> e.Expr:
+    board, (centre, metric, radius) = problem.board, shape
+    ratio = board.algebra.simplify(e.Mul((reciprocal(metric), quadratic.curvature)), margin=1)
+    if any(
+        factor.shape and not isinstance(factor, e.Identity) for factor in build.factors_of(ratio)
+    ):
+        board.refuse(
+            "there is no closed form: the objective and the constraint measure distance "
+            "differently, so the multiplier is the root of a nonlinear equation."
+        )
+    free = free_minimiser(problem, quadratic)
+    offset = board.algebra.tidy(build.sub(free, centre))
+    distance = _length(problem, offset, metric)
+    needs: Conditions = ()
+    if on_surface:
+        needs = board.positive(distance, "every feasible point is optimal.")
+        reason = (
+            "The objective grows with the distance from there, so the nearest feasible point wins."
+        )
+    else:
+        distance = build.apply("max", distance, radius)
+        reason = (
+            "The multiplier only shrinks the offset from the centre: "
+            "not at all if that point is feasible, and back to the edge if it is not."
+        )
+    point = build.add(centre, e.Mul((e.Div(radius, distance), offset)))
+    return problem.conclude(board.algebra.tidy(point), reason, conditions=needs)
+
+
+def _infeasible(constraint: e.Relation) -> str:
+    return f"the problem is infeasible, or has a single point: see {to_text(constraint)}."
+
+
+def _ellipsoid(problem: Minimisation, constraint: e.Relation) -> Ellipsoid:
+    board, variable = problem.board, problem.variable
+    left, right = unnamed(constraint.left), constraint.right
+
+    def unknown() -> NoReturn:
+        board.refuse(f"gdew knows no closed form under the constraint {to_text(constraint)}.")
+
+    radius = None
+    if left.shape:
+        unknown()
+    if isinstance(left, e.Norm) or (isinstance(left, e.Apply) and left.function == "sqrt"):
+        board.positive(right, _infeasible(constraint))
+        radius, left, right = right, e.Power(left, e.TWO), e.Power(right, e.TWO)
+    bowl = as_quadratic(board.algebra, derivative(board.algebra, left, variable), variable)
+    if (
+        bowl is None
+        or bowl.on_the_right
+        or board.algebra.definiteness(board.algebra.tidy(build.neg(bowl.curvature)))
+    ):
+        unknown()
+    board.definite(
+        bowl.curvature, "the feasible set is no ellipsoid, and gdew knows no closed form."
+    )
+    centre, _ = bowl.stationary(board.algebra)
+    depth = board.algebra.simplify(problem.at(left, centre))
+    if radius is None or not build.is_zero(depth):
+        room = board.algebra.tidy(build.sub(right, depth))
+        board.positive(room, _infeasible(constraint))
+        radius = board.algebra.tidy(build.apply("sqrt", room))
+    return Ellipsoid(centre, board.algebra.tidy(e.Mul((e.HALF, bowl.curvature))), radius)

@@ -1,0 +1,98 @@
+"""Where the slope of one coordinate crosses zero from below."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import sympy as sp
+
+from gdew.derive.algebra.nodes import Form, Magnitude, Sigmoid, Sign
+from gdew.derive.algebra.reduction import transform
+from gdew.derive.algebra.scalars import coefficients, masked
+from gdew.derive.optimum.scalar import Coordinate
+from gdew.notation.expression import ZERO
+
+
+class Crossing(NamedTuple):
+    root: Form
+    reason: str
+    numerator: tuple[Form, ...] = ()
+    """If the slope is a polynomial over something positive, that polynomial's coefficients."""
+
+
+def crossing(coordinate: Coordinate, slope: Form) -> Crossing | None:
+    z = coordinate.z
+    if (line := coefficients(slope, z)) and len(line) == 2:
+        return Crossing(-line[1] / line[0], "Solve the linear equation.", tuple(line))
+    plain, back = masked(slope, z)
+    above, below = (part.xreplace(back) for part in sp.together(plain).as_numer_denom())
+    direction = {"+": 1, "-": -1}.get(coordinate.sign(below))
+    top = tuple(coefficients(above * direction, z) or ()) if direction else ()
+    if len(top) == 2:
+        return Crossing(-top[1] / top[0], "Clear the denominators and solve.", top)
+    if len(top) == 3 and top[1] != 0:
+        scale = top[0] if coordinate.sign(top[0]) == "+" else 1
+        a, b, c = (sp.factor_terms(each / scale) for each in top)
+        reason = "Of the quadratic's two roots only the one where the slope rises is admissible."
+        return Crossing((-b + sp.sqrt(b**2 - 4 * a * c)) / (2 * a), reason, top)
+    root = _isolated(coordinate, slope)
+    return None if root is None else Crossing(root, "Solve this equation.")
+
+
+def _isolated(coordinate: Coordinate, slope: Form) -> Form:
+    """The root of a slope that is linear in one invertible function of z."""
+    z, lower = coordinate.z, coordinate.interval.lower
+    if lower and lower.value == ZERO:
+        z = sp.Dummy(positive=True)
+        slope = slope.xreplace({coordinate.z: z})
+    groups: dict[Form, Form] = defaultdict(lambda: sp.S.Zero)
+    for term in _terms(transform(slope, lambda part: _split_log(coordinate, part, z)), z):
+        scale, own = term.as_independent(z, as_Add=False)
+        groups[own] += scale
+    constant = groups.pop(sp.S.One, sp.S.Zero)
+    logs = [own for own in groups if isinstance(own, sp.log)]
+    if len(groups) == len(logs) == 2 and coordinate.algebra.is_zero(sum(groups.values())):
+        odds = sp.exp(-constant / groups[logs[0]])
+        return _linear_root(logs[0].args[0] - odds * logs[1].args[0], z)
+    if len(groups) != 1:
+        return None
+    ((own, scale),) = groups.items()
+    inverted = _inverted(own, -constant / scale, z)
+    return None if inverted is None else _linear_root(own.args[0] - inverted, z)
+
+
+def _inverted(function: Form, level: Form, z: Form) -> Form:
+    """The argument at which `function` takes the value `level`."""
+    if isinstance(function, Sigmoid):
+        return sp.log(level / (1 - level))
+    if function.is_Pow and not function.exp.has(z):
+        if function.base.is_positive:
+            return level ** (1 / function.exp)
+        is_odd = function.exp.is_odd and function.exp.is_positive
+        return Sign(level) * Magnitude(level) ** (1 / function.exp) if is_odd else None
+    inverse = {sp.log: sp.exp, sp.exp: sp.log, sp.sinh: sp.asinh, sp.asinh: sp.sinh}.get(
+        type(function)
+    )
+    return inverse(level) if inverse else None
+
+
+def _split_log(coordinate: Coordinate, part: Form, z: Form) -> Form:
+    if isinstance(part, sp.log) and part.args[0].is_Mul and part.has(z):
+        scale, own = part.args[0].as_independent(z, as_Add=False)
+        return (
+            sp.log(own) - sp.log(1 / scale)
+            if scale != 1 and coordinate.sign(scale) in ("+", "≥")
+            else None
+        )
+    return None
+
+
+def _terms(form: Form, z: Form) -> list[Form]:
+    if form.is_Add:
+        return [part for term in form.args for part in _terms(term, z)]
+    scale, own = form.as_independent(z, as_Add=False)
+    return [scale * part for part in _terms(own, z)] if own.is_Add else [form]
+
+
+def _linear_root(form: Form, z: Form) -> Form:
+    line = coefficients(form, z)
+    return -line[1] / line[0] if line and len(line) == 2 else None

@@ -1,0 +1,120 @@
+"""Unrolling vₜ = aₜ vₜ₋₁ + bₜ, whose factor is a scalar, a vector or a fixed matrix."""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from gdew.derive.algebra import Algebra
+from gdew.derive.algebra.scalars import coefficients, factored
+from gdew.derive.board import Board
+from gdew.derive.quadratic import as_quadratic
+from gdew.notation import build
+from gdew.notation import expression as e
+from gdew.notation.scope import substitute_indices
+from gdew.notation.traversal import (
+    depends_on,
+    fresh_name,
+    names_in,
+    rewrite,
+    substitute,
+    walk,
+)
+
+_WIDEST_TELESCOPE = 4
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    member: e.Expr
+    """What is wanted: `now` at the end of `span`."""
+    now: e.Expr
+    before: e.Expr
+    step: e.Symbol
+    span: e.Span
+    state: e.Symbol
+    """Stands for `before` in `value`."""
+    value: e.Expr
+    start: e.Expr
+
+
+def unrolled(board: Board, problem: Recurrence) -> e.Expr | None:
+    step, (first, last) = problem.step, problem.span.fields
+    rate = _rate(board.algebra, problem.value, problem.state)
+    if rate is None or (len(rate.axes) == 2 and depends_on(rate, step)):
+        return None
+    push = board.algebra.tidy(
+        substitute(problem.value, {problem.state: build.zeros(problem.state.shape)})
+    )
+    reason = "Each step multiplies the last value by a factor, and adds a term."
+    board.write(problem.now, build.add(_times(rate, problem.before), push), reason)
+
+    def carried(since: e.Expr) -> e.Expr:
+        """The product of the factors from step `since` on."""
+        if depends_on(rate, step):
+            return e.Reduce("prod", step, e.Span(since, last), rate)
+        steps = board.algebra.tidy(build.add(last, build.neg(since), e.ONE))
+        if len(rate.axes) == 2:
+            return e.MatrixPower(rate, steps)
+        return e.ONE if rate == e.ONE else e.Power(rate, steps)
+
+    inner = e.Symbol(
+        fresh_name(names_in(problem.value, problem.member, step, board.problem), "srk")
+    )
+    term = _times(carried(build.shifted(inner, 1)), substitute_indices(push, {step: inner}))
+    added = push if build.is_zero(push) else e.Reduce("sum", inner, problem.span, term)
+    kept = _times(carried(first), problem.start)
+    value = build.add(kept, added)
+    reason = "By induction, each term is multiplied by the factors of all the later steps."
+    board.write(problem.member, value, reason)
+    gap = build.sub(e.ONE, rate) if not rate.shape else e.ZERO
+    if not any(depends_on(each, step) for each in (rate, push)) and board.algebra.sign(gap) in (
+        "+",
+        "-",
+    ):
+        series = e.Div(build.sub(e.ONE, carried(first)), gap)
+        result = board.algebra.tidy(build.add(kept, e.Mul((series, push))))
+        board.write(problem.member, result, "Sum the geometric series.")
+        return result
+    result = board.algebra.simplify(rewrite(value, lambda node: _telescoped(board.algebra, node)))
+    if list(map(type, walk(result))) == list(map(type, walk(value))):
+        return value
+    board.write(problem.member, result, "Simplify.")
+    return result
+
+
+def _rate(algebra: Algebra, value: e.Expr, state: e.Symbol) -> e.Expr | None:
+    """What multiplies `state`, if `value` is affine in it, as the gradient of a quadratic is."""
+    affine = as_quadratic(algebra, value, state)
+    if affine is None or affine.on_the_right:
+        return None
+    *scale, matrix = build.factors_of(affine.curvature)
+    if isinstance(matrix, e.ArrayFunction) and matrix.function == "diag" and len(state.shape) == 1:
+        return build.mul(*scale, matrix.operand)
+    return affine.stiffness or affine.curvature
+
+
+def _times(rate: e.Expr, value: e.Expr) -> e.Expr:
+    if len(rate.shape) != 1:
+        return build.mul(rate, value)
+    return value if build.is_zero(value) else e.Hadamard((rate, value))
+
+
+def _telescoped(algebra: Algebra, node: e.Expr) -> e.Expr:
+    """A product of (r + a)/(r + b), for a whole a − b, cancelled down to its ends."""
+    match node:
+        case e.Reduce("prod", variable, e.Span() as span, body) if not body.shape:
+            r, (first, last) = algebra.lower(variable), algebra.lower.range(span)
+            lines = [
+                coefficients(part, r) for part in factored(algebra.lower(body)).as_numer_denom()
+            ]
+        case _:
+            return node
+    match lines:
+        case [[top, a], [bottom, b]] if (gap := b / bottom - a / top).is_Integer and abs(
+            gap
+        ) <= _WIDEST_TELESCOPE:
+            low = a / top if gap > 0 else b / bottom
+            ends = sp.Mul(*((first + low + k) / (last + low + k + 1) for k in range(abs(gap))))
+            if not (gap < 0 and ends == 0):
+                return algebra.lift((top / bottom) ** (last - first + 1) * ends ** sp.sign(gap))
+    return node
