@@ -6,10 +6,11 @@ from pathlib import Path
 
 from gdew.derive import formulas
 from gdew.derive.derivation import CannotDerive, Derivation, Derived, Step
+from gdew.derive.equivalence import equivalence
 from gdew.derive.formulas import solve
 from gdew.derive.loss import join_loss
 from gdew.derive.proof import proves, proves_equal
-from gdew.derive.updates import derive_update, equivalence
+from gdew.derive.updates import derive_update
 from gdew.rules.loading import load, macro_expander
 from gdew.rules.rule import Rule
 
@@ -46,7 +47,7 @@ def derive(
     update, scope = None, rule.scope
     if rule.update:
         derivations, update, scope = derive_update(rule.update, rule.scope)
-        if rule.same_as and (proof := equivalence(rule, rule.update, rule.same_as)):
+        if rule.same_as and (proof := equivalence(rule, rule.same_as)):
             derivations.append(proof)
     for problem in rule.problems:
         derivation = solve(problem.formula, problem.scope)

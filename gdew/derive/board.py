@@ -153,7 +153,7 @@ class Board:
             self.refuse(f"{to_text(shown)} is singular in general, and then {otherwise}")
         if kind == "generic" or any(s in self.scope.guessed for s in free_symbols(shown)):
             return self.assume(condition)
-        self.refuse(
+        return self.refuse(
             f"unless {to_text(condition)}, {otherwise} The declarations do not imply that "
             "condition; if it holds, add it with --let."
         )

@@ -6,7 +6,7 @@ import sympy as sp
 
 from gdew.derive.algebra.nodes import Form, Pending, new_index
 from gdew.derive.board import Board
-from gdew.derive.differentiation import LINEARITY, Differentiator
+from gdew.derive.differentiation import Differentiator
 from gdew.notation import expression as e
 from gdew.notation.traversal import substitute, visible_size
 
@@ -16,7 +16,7 @@ def solve_derivative(board: Board, problem: e.Derivative, body: e.Expr) -> e.Exp
     variable = problem.variable
     place = problem.at if isinstance(problem.at, e.Member) and variable.arity else variable
     if (variable.name, variable.arity > 0) not in board.scope.symbols:
-        board.scope = board.scope.with_symbol(variable)
+        board.declare(variable)
     for order in range(1, problem.order + 1):
         left = replace(problem, at=place, order=order)
         if order > 1:
@@ -37,24 +37,21 @@ def _differentiated(
     own = tuple(new_index() for _ in place.axes)
     rules = Differentiator(algebra, place, own)
 
-    def lifted(form: Form) -> e.Expr:
-        return algebra.lift(form, (*at, *own), left.shape, varying=place)
+    def written(form: Form, reason: str, divisors: list[Form]) -> e.Expr:
+        value = algebra.lift(form, (*at, *own), left.shape, varying=place)
+        plain = (algebra.lift(each) for each in divisors if not each.atoms(sp.Dummy))
+        needs = [c for each in plain for c in board.nonzero(each, "there is no derivative here.")]
+        board.write(left, value, reason, conditions=needs)
+        return value
 
     untouched, form = Pending(form, *own), rules.pending(form)
-    value = lifted(form)
     if not form.has(Pending):
-        board.write(left, value, rules.take_reason() if form != 0 else "Nothing here varies.")
-    elif form != untouched:
-        board.write(left, value, f"{LINEARITY.capitalize()}.")
+        return written(form, rules.take_notes()[0] if form != 0 else "Nothing here varies.", [])
+    if form != untouched:
+        written(form, "Sums and constant factors pass through the derivative.", [])
     while form.has(Pending):
         form = rules.advance(form)
-        value = lifted(form)
-        divisors = [algebra.lift(each) for each in rules.nonzero if not each.atoms(sp.Dummy)]
-        conditions = [
-            c for each in divisors for c in board.nonzero(each, "there is no derivative here.")
-        ]
-        board.write(left, value, rules.take_reason(), conditions=conditions)
-        rules.nonzero.clear()
+        value = written(form, *rules.take_notes())
     gathered = board.algebra.simplify(value)
     if visible_size(gathered) >= visible_size(value):
         return value

@@ -1,13 +1,24 @@
-"""How derivations are laid out on a page, whatever the format: what each line shows and explains."""
+"""The layout of derivations in any format: what each line shows and explains."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gdew.derive.derivation import Derivation, Derived, Prose, Step
 from gdew.notation.domains import setting
-from gdew.notation.expression import Call, Div, Entry, Expr, Hadamard, Integral, Member, Named, Reduce, Relation
-from gdew.notation.printer import abbreviations
+from gdew.notation.expression import (
+    Call,
+    Div,
+    Entry,
+    Expr,
+    Hadamard,
+    Integral,
+    Member,
+    Named,
+    Reduce,
+    Relation,
+)
 from gdew.notation.scope import Definition, Scope
+from gdew.notation.shorthand import abbreviations
 from gdew.notation.traversal import free_symbols
 
 
@@ -32,7 +43,9 @@ class Section(NamedTuple):
     assumptions: tuple[Relation, ...]
 
 
-def explained(exprs: Iterable[Expr], seen: set[Expr] | None = None, scope: Scope | None = None) -> tuple[Relation, ...]:
+def explained(
+    exprs: Iterable[Expr], seen: set[Expr] | None = None, scope: Scope | None = None
+) -> tuple[Relation, ...]:
     """The definitions of the abbreviations in `exprs` that are not yet in `seen`, which grows.
 
     A function that `scope` defines is explained once, in its own parameters.
@@ -68,7 +81,9 @@ def defining(target: Expr, value: Expr) -> Relation:
     return Relation("=", target, value)
 
 
-def lines(steps: Iterable[Step], seen: set[Expr] | None = None, scope: Scope | None = None) -> Iterator[Line]:
+def lines(
+    steps: Iterable[Step], seen: set[Expr] | None = None, scope: Scope | None = None
+) -> Iterator[Line]:
     seen = set() if seen is None else seen
     above: Relation | None = None
     for number, step in enumerate(steps, 1):
@@ -82,7 +97,12 @@ def lines(steps: Iterable[Step], seen: set[Expr] | None = None, scope: Scope | N
             above is not None and above.sign == "=" and statement.left in (above.left, above.right)
         )
         yield Line(
-            number, statement, continues, step.reason, step.conditions, explained(shown, seen, scope)
+            number,
+            statement,
+            continues,
+            step.reason,
+            step.conditions,
+            explained(shown, seen, scope),
         )
         above = statement
 
@@ -121,4 +141,7 @@ def given(derived: Derived) -> list[Relation]:
         return [statement for statement in stated if statement.left != update.round]
     scope = rule.problems[0].scope if len(rule.problems) == 1 else rule.scope
     definitions = equations(scope.definitions)
-    return [*setting([*(each.formula for each in rule.problems), *definitions], scope), *definitions]
+    return [
+        *setting([*(each.formula for each in rule.problems), *definitions], scope),
+        *definitions,
+    ]

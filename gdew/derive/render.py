@@ -196,7 +196,8 @@ def _right(result: Expr) -> Expr:
 def render(derived: Derived, format: Format) -> str:
     if format == "json":
         return json.dumps(_data(derived), indent=2, ensure_ascii=False) + "\n"
-    return {"text": _Text, "latex": _Latex, "markdown": _Markdown}[format]().page(derived)
+    writers: dict[str, _Writer] = {"text": _Text(), "latex": _Latex(), "markdown": _Markdown()}
+    return writers[format].page(derived)
 
 
 def steps_as_text(steps: Iterable[Step]) -> str:

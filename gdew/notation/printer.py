@@ -11,7 +11,7 @@ from gdew.notation.build import shifted
 from gdew.notation.domains import everywhere
 from gdew.notation.functions import FUNCTIONS
 from gdew.notation.names import Name
-from gdew.notation.traversal import children, depends_on, free_symbols, walk
+from gdew.notation.traversal import depends_on
 
 
 class Level(IntEnum):
@@ -123,10 +123,10 @@ class Printer(ABC):
                 return self._norm(expr), Level.ATOM
             case e.ArrayFunction(function, operand):
                 return self._array_function(function, operand)
-            case e.Identity():
-                return "I", Level.ATOM
-            case e.Filled(value):
-                return self.sign("𝟏" if value == e.ONE else "𝟎"), Level.ATOM
+            case e.Identity(size):
+                return self.sized("I", (size,)), Level.ATOM
+            case e.Filled(value, sizes):
+                return self.sized(self.sign("𝟏" if value == e.ONE else "𝟎"), sizes), Level.ATOM
             case e.Table(entries, sizes):
                 width = len(entries) // int(self(sizes[0]))
                 cells = [self(entry) for entry in entries]
@@ -149,6 +149,10 @@ class Printer(ABC):
             case e.Binder():
                 return self._binder(expr)
         return self._set(expr), Level.ATOM
+
+    def sized(self, constant: str, sizes: e.Shape) -> str:
+        """I, 0 or 1 with its size, which the rest of a formula may not show."""
+        return self.scripted(constant, self._shape(sizes))
 
     def member_level(self, family: e.Symbol) -> Level:
         return Level.SCRIPTED if family.name.above else Level.ATOM

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gdew.notation.build import constant_value, shifted, split_offset
 from gdew.notation.expression import ZERO, Expr, Member, Relation, Symbol
@@ -76,7 +76,7 @@ def match_indices(pattern: tuple[Expr, ...], indices: tuple[Expr, ...]) -> dict[
     return chosen
 
 
-def substitute_indices(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
+def substitute_indices(expr: Expr, values: Mapping[Any, Expr]) -> Expr:
     """`substitute`, then tidy the members' indices so that x_{(t−1)+1} is xₜ."""
 
     def tidy(node: Expr) -> Expr:

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from gdew.notation.expression import HALF, Expr, Number
+from gdew.notation.expression import HALF, Expr, Number, Shape
 from gdew.notation.names import Name, subscript, superscript
 from gdew.notation.printer import Level, Printed, Printer
 
@@ -26,6 +26,9 @@ class TextPrinter(Printer):
     def scripted(self, base: str, sub: str = "", sup: str = "") -> str:
         raised = _RAISED_SIGNS.get(sup) or superscript(sup)
         return base + subscript(sub) + raised
+
+    def sized(self, constant: str, sizes: Shape) -> str:
+        return constant
 
     def fenced(self, pair: str, inside: str) -> str:
         return pair[0] + inside + pair[1]

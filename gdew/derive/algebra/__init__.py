@@ -106,7 +106,7 @@ class Algebra:
             forms += [factored(each) for each in forms if sp.count_ops(each) < _MOST_TO_FACTOR]
         tidied, *others = (self.lift(each, at, shape) for each in dict.fromkeys(forms))
         best = min(others, key=visible_size, default=tidied)
-        # The grouping that the work arrived at means something; keep it unless another is far shorter.
+        # The grouping that the work arrived at means something, so it is given up only for a gain.
         return best if visible_size(best) <= margin * visible_size(tidied) else tidied
 
     def _decided(self, form: Form) -> Form:

@@ -132,7 +132,7 @@ def _append(chain: list[e.Expr], factor: e.Expr) -> None:
                 base == other
                 and len(base.axes) == 2
                 and base.shape[0] == base.shape[1]
-                and (power, more) != (1, 1)
+                and not power == more == 1
             ):
                 del chain[-1 - length :]
                 if power + more:

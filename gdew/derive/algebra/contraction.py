@@ -23,7 +23,7 @@ from gdew.derive.algebra.nodes import (
 from gdew.derive.algebra.reduction import over
 from gdew.notation import build
 from gdew.notation import expression as e
-from gdew.notation.traversal import node_count, walk
+from gdew.notation.traversal import children, node_count, walk
 
 if TYPE_CHECKING:
     from gdew.derive.algebra.lifting import Lifter
@@ -63,7 +63,7 @@ def with_shares(factors: Sequence[Form], axes: Sequence[Form]) -> list[Form]:
 
 
 def coordinate_size(form: Form, index: Form) -> Form:
-    """The size of the axis that `index` runs along, if it is only ever a coordinate of such axes."""
+    """The size of the axis that `index` runs along, if it does nothing else."""
     sizes: set[Form] = set()
     pending = [form]
     while pending:
@@ -173,7 +173,7 @@ def _termwise(
 def _scalar(lift: Lifter, factors: Sequence[Form], index: Form) -> e.Expr | None:
     only = factors[0] if len(factors) == 1 else None
     if isinstance(only, Element) and only.coordinates == (index, index):
-        return e.ArrayFunction("trace", lift(only, (index,)).operand)
+        return e.ArrayFunction("trace", next(children(lift(only, (index,)))))
     if isinstance(only, SumOver) and (inner := _opened(lift, only)):
         if (value := _of_matrices(lift, sp.Mul.make_args(inner[0]), (index, inner[1]))) is not None:
             return value

@@ -25,7 +25,7 @@ def refactored(factors: Sequence[Form], axes: Axes) -> list[Form]:
     parts: list[Form] = []
     for factor in factors:
         base, exponent = factor.as_base_exp()
-        common, rest = common_factor(base) if base.is_Add else (1, base)
+        common, rest = common_factor(base) if base.is_Add else (sp.S.One, base)
         if common != 1 and is_ragged(rest, axes):
             common = common.as_coeff_Mul()[0]
             rest = sp.Add(*(term / common for term in base.args))

@@ -63,7 +63,7 @@ class Leaves:
             integer=domain.integer,
             symmetric=domain.symmetric,
             simplex=domain.simplex,
-            signs=domain.values == (-1, 1),
+            signs=set(map(abs, domain.values)) == {1},
         )
         if symbol.shape or symbol.arity or symbol.role != "value" or traits.signs:
             return Leaf(symbol, (), self.algebra.lower.sizes(symbol), traits)
@@ -173,7 +173,9 @@ class Leaves:
             raise CannotDerive("this formula takes the inverse of a zero matrix.")
         if (diagonal := _diagonal(rest, own)) is not None:
             size = lower(power.shape[0])
-            return Delta(*at, size) * replaced(scale * diagonal, {own[0]: at[0]}) ** exponent
+            return (
+                Delta(at[0], at[1], size) * replaced(scale * diagonal, {own[0]: at[0]}) ** exponent
+            )
         base, inner = self._lifted(rest, own, power.base, lower)
         inner = Lowering(self, {**lower.bound, **inner.bound})
         chain = build.factors_of(base)

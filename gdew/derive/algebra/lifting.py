@@ -229,7 +229,9 @@ class Lifter:
         if ragged and any(other.has(*axes) for other in others):
             terms = (sp.Mul(term, *others) for term in ragged[0].args)
             return arrange.summed([self(term, axes) for term in terms], self.rank)
-        number, scalars, varying = sp.S.One, [], []
+        number = sp.S.One
+        scalars: list[Form] = []
+        varying: list[Form] = []
         for factor in with_shares(roots_merged(refactored(factors, axes)), axes):
             if factor.is_Rational:
                 number *= factor
@@ -362,7 +364,7 @@ class Lifter:
         terms = sp.Add.make_args(gap)
         right = -sp.Add(*(term for term in terms if term.could_extract_minus_sign()))
         signs: tuple[e.RelationSign, ...] = (">", "≥", "=")
-        tests = (e.Relation(signs[kind], self(gap + right), self(right)),)
+        tests: tuple[e.Relation, ...] = (e.Relation(signs[kind], self(gap + right), self(right)),)
         first, rest = self(then, axes), self(otherwise, axes)
         if isinstance(first, e.Cases) and first.branches[1:] == (e.Branch((), rest),):
             tests, first = tests + first.branches[0].conditions, first.branches[0].value

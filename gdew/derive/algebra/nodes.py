@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import sympy as sp
 
@@ -134,7 +134,7 @@ class Choice(sp.Expr):
 
 
 class Pending(sp.Expr):
-    """A derivative still to be taken: of the first argument, in the variable's entry that follows."""
+    """A derivative still to be taken, of the first argument, in the entry that the rest pick."""
 
     is_commutative = True
     is_real = True
@@ -242,7 +242,7 @@ class Over(sp.Expr):
 
     is_commutative = True
     is_real = True
-    operation: ClassVar[str]
+    operation: ClassVar[Literal["sum", "prod", "max", "min"]]
 
     @property
     def range(self) -> Form:

@@ -171,12 +171,12 @@ class Normaliser:
         ]
         best = min(candidates, key=_key)
         return (
-            self(best) if not term.has(index) or term.has(Delta) and not best.has(Delta) else best
+            self(best) if not term.has(index) or (term.has(Delta) and not best.has(Delta)) else best
         )
 
     def _peeled(self, term: Form, index: Form, first: Form, last: Form) -> Form:
         """Move the limits to 1 and to a bare size, where the range cannot turn inside out."""
-        offset = last.as_coeff_Add()[0] if last.free_symbols else 0
+        offset = last.as_coeff_Add()[0] if last.free_symbols else sp.S.Zero
         if first.is_Integer and first != 1 and abs(first) < _WRITTEN_OUT:
             step = 1 if first < 1 else -1
             ends, edge = (first + step, last), min(first, first + step)

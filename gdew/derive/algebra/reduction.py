@@ -69,13 +69,14 @@ def _sum(body: Form, index: Form, span: Form) -> Form:
             if span == whole_range(size) and size.is_finite and index in factor.args[:2]:
                 return value
             if is_span(span):
-                inside = Choice(span[1] - picked, Choice.AT_LEAST, value, sp.S.Zero)
-                return Choice(picked - span[0], Choice.AT_LEAST, inside, sp.S.Zero)
+                within = Choice(span[1] - picked, Choice.AT_LEAST, value, sp.S.Zero)
+                return Choice(picked - span[0], Choice.AT_LEAST, within, sp.S.Zero)
     for at, factor in enumerate(factors):
         if factor.is_Add and _has_delta(factor, index):
             rest = sp.Mul(*factors[:at], *factors[at + 1 :])
             return sp.Add(*(_sum(rest * term, index, span) for term in factor.args))
-    outside, inside = [], []
+    outside: list[Form] = []
+    inside: list[Form] = []
     for factor in factors:
         for part in common_factor(factor) if factor.is_Add else (factor,):
             for each in sp.Mul.make_args(part):

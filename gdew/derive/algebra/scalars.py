@@ -14,8 +14,7 @@ def masked(form: Form, keep: Form = None) -> tuple[Form, dict[Form, Form]]:
             part.is_Add
             or part.is_Mul
             or part.is_Pow
-            or isinstance(part, sp.Function)
-            and (keep is not None and part.has(keep))
+            or (isinstance(part, sp.Function) and (keep is not None and part.has(keep)))
         ):
             return part.func(*map(mask, part.args))
         if not part.args:

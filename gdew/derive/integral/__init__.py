@@ -141,8 +141,8 @@ class Integrator:
         for mass in self.masses.values():
             value = self._as_density(value, mass)
         board.write(problem, value, "Put the pieces together; what stands above and below cancels.")
-        names = {mass.named for mass in self.masses.values()}
-        unmassed = board.algebra.tidy(rewrite(value, lambda n: n.value if n in names else n))
+        values = {mass.named: mass.law.mass for mass in self.masses.values()}
+        unmassed = board.algebra.tidy(rewrite(value, lambda n: values.get(n, n)))
         opened = self._gammas_cancelled(board.opened(value))
         result = min(opened, unmassed, key=lambda each: node_count(each) - 2 * (each is opened))
         board.write(problem, result, "Write out the abbreviations.")

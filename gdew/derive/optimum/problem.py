@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from gdew.derive.board import Board, Given
+from gdew.derive.board import Board, Given, Letters
 from gdew.derive.differentiation import derivative
 from gdew.notation import build
 from gdew.notation import expression as e
@@ -72,7 +72,7 @@ class Minimisation:
     def free_minimiser(self, objective: e.Expr, point: e.Expr, reason: str) -> e.Expr:
         """Write that `point` minimises `objective` over the whole space, and give it a name."""
         self.board.write(e.Optimum("argmin", self.variable, objective), point, reason)
-        names = [self.variable.name._replace(accent="tilde"), "z", "v"]
+        names: Letters = [self.variable.name._replace(accent="tilde"), "z", "v"]
         return self.board.abbreviate(point, names)
 
     def conclude(

@@ -28,7 +28,8 @@ def minimise_separable(coordinate: Coordinate) -> e.Expr:
         return _at_a_corner(coordinate)
     kinks = [jump for jump in slope.atoms(Sign, Heaviside) if jump.has(coordinate.z)]
     root = _past_the_kink(coordinate, kinks) if kinks else _stationary(coordinate)
-    clipped, needs = root, []
+    clipped = root
+    needs: list[e.Relation] = []
     interval = coordinate.interval
     for bound, end, clip in (
         (problem.lower, interval.lower, Larger),
@@ -97,7 +98,12 @@ def _stationary(coordinate: Coordinate) -> Form:
                 needs += board.positive(coordinate.spreading(inside), _no_root(problem))
     unknown, given = coordinate.unknown(found.root)
     board.write(
-        coordinate.scalar(coordinate.slope, unknown), e.ZERO, "The slope vanishes at ", unknown, ".", given=given
+        coordinate.scalar(coordinate.slope, unknown),
+        e.ZERO,
+        "The slope vanishes at ",
+        unknown,
+        ".",
+        given=given,
     )
     entry = build.entry(unknown, *coordinate.indices)
     board.write(entry, coordinate.scalar(found.root), found.reason, conditions=needs, given=given)
@@ -129,7 +135,7 @@ def _past_the_kink(coordinate: Coordinate, kinks: list[Form]) -> Form:
         board.refuse(NO_CLOSED_FORM)
     if not rising.has(z):
         board.refuse(
-            f"the objective is piecewise linear: it is least at a kink or a bound, or {problem.unbounded}"
+            f"the objective is piecewise linear: it is least at a corner, or {problem.unbounded}"
         )
     right, left = _crossing(coordinate, rising), _crossing(coordinate, falling)
     if any(
@@ -141,7 +147,7 @@ def _past_the_kink(coordinate: Coordinate, kinks: list[Form]) -> Form:
     assumed = coordinate.positive_throughout(slope_of(rising, z))
     if coordinate.sign(jump) not in ("≥", "0"):
         assumed += coordinate.positive_throughout(jump)
-    reason = "The slope jumps up by this much at the kink and rises elsewhere, so the objective is convex."
+    reason = "The slope jumps up at the kink and rises elsewhere, so the objective is convex."
     board.write(coordinate.scalar(jump), e.ZERO, reason, sign="≥", conditions=assumed)
     root = Larger(right.root, place) + Smaller(left.root, place) - place
     unknown, given = coordinate.unknown(root)

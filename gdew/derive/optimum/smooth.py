@@ -26,7 +26,14 @@ def free_minimiser(problem: Minimisation, quadratic: Quadratic) -> e.Expr:
         reason = "Without the constraint, the gradient would vanish here."
         return problem.free_minimiser(problem.objective, point, reason)
     stationary, zero = problem.at(quadratic.gradient, problem.best), build.zeros(variable.shape)
-    board.write(stationary, zero, "The gradient vanishes at the optimum ", problem.best, ".", given=problem.at_best)
+    board.write(
+        stationary,
+        zero,
+        "The gradient vanishes at the optimum ",
+        problem.best,
+        ".",
+        given=problem.at_best,
+    )
     return problem.conclude(point, "Solve for ", problem.best, ".")
 
 

@@ -120,43 +120,31 @@ def incremental(board: Board, definition: Definition) -> tuple[list[Definition],
 
 
 def write_incremental_form(board: Board, member: e.Member, value: e.Expr) -> None:
-    """Add the step that gives a batch formula's member from the one before it, where there is one."""
+    """Add the step that gives a batch formula's member from the one before, where there is one."""
     round_, offset = build.split_offset(member.indices[0])
-    parts = (
-        running_parts(board, value, round_)
-        if isinstance(round_, e.Symbol) and len(member.indices) == 1
-        else []
-    )
-    if (
-        len(parts) != 1
-        or restarted(board, member, unnamed(value))
-        or parts[0].node.shape != value.shape
-    ):
+    if not isinstance(round_, e.Symbol) or len(member.indices) > 1:
+        return
+    parts = running_parts(board, value, round_)
+    if len(parts) != 1 or restarted(board, member, unnamed(value)):
         return
     part, algebra = parts[0], board.algebra
-    rest = algebra.tidy(substitute(value, {part.node: build.zeros(value.shape)}))
-    scale = algebra.lower.typical(
-        build.sub(substitute(value, {part.node: build.ones(value.shape)}), rest)
-    )[0]
-    if scale.atoms(sp.Dummy) or not algebra.equal(
-        value, build.add(rest, e.Mul((algebra.lift(scale), part.node)))
-    ):
+    if part.node.shape != value.shape:
+        return
+    at_zero, at_one = (
+        substitute(value, {part.node: f(value.shape)}) for f in (build.zeros, build.ones)
+    )
+    slope = algebra.lower.typical(build.sub(at_one, at_zero))[0]
+    if slope.atoms(sp.Dummy) or slope == 0:
+        return
+    rest, scale = algebra.tidy(at_zero), algebra.lift(slope)
+    if not algebra.equal(value, build.add(rest, e.Mul((scale, part.node)))):
         return
     back = {round_: build.shifted(round_, -1)}
     before = e.Member(member.family, (build.shifted(round_, offset - 1),))
     recovered = e.Div(
-        build.sub(before, substitute_indices(rest, back)),
-        substitute_indices(algebra.lift(scale), back),
+        build.sub(before, substitute_indices(rest, back)), substitute_indices(scale, back)
     )
-    later = board.symbol("tsr", domain=Domain(lower=Bound(e.TWO, True), integer=True))
-    step = substitute_indices(
-        e.Relation(
-            "=", member, algebra.tidy(substitute(value, {part.node: part.advanced(recovered)}))
-        ),
-        {round_: later},
-    )
-    board.write(
-        step.left,
-        step.right,
-        "Incrementally, from the second round on: split the last term off the sum.",
-    )
+    stepped = algebra.tidy(substitute(value, {part.node: part.advanced(recovered)}))
+    later = {round_: board.symbol("tkr", domain=Domain(lower=Bound(e.TWO, True), integer=True))}
+    reason = "From the second round on, split the last term off the sum."
+    board.write(substitute_indices(member, later), substitute_indices(stepped, later), reason)

@@ -1,0 +1,172 @@
+"""The derivative of each nonlinear form, in terms of the pending derivatives of its parts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import sympy as sp
+
+from gdew.derive.algebra.lowering import Lowering
+from gdew.derive.algebra.nodes import (
+    KINKS,
+    Choice,
+    Delta,
+    Element,
+    Form,
+    Larger,
+    Magnitude,
+    Over,
+    ProductOver,
+    Sigmoid,
+    SumOver,
+)
+from gdew.derive.algebra.reduction import over, total
+from gdew.derive.derivation import CannotDerive
+from gdew.notation import build
+from gdew.notation import expression as e
+from gdew.notation.text import to_text
+from gdew.notation.traversal import depends_on, free_symbols, fresh_name, names_in
+
+if TYPE_CHECKING:
+    from gdew.derive.differentiation import Differentiator
+
+_SPOKEN = {
+    "Magnitude": "the absolute value",
+    "Larger": "max",
+    "Smaller": "min",
+    "Heaviside": "the indicator",
+    "Sigmoid": "the sigmoid",
+}
+_POWERS = {2: "square", sp.S.Half: "square root", -1: "reciprocal"}
+_HIGHEST_MATRIX_POWER = 10
+
+
+class Applied(NamedTuple):
+    rule: str
+    derivative: Form
+    divisor: Form = None
+    """What must not be 0 for the rule to hold."""
+
+
+def chain_rule(d: Differentiator, form: Form) -> Applied:
+    if form.is_Mul:
+        parts = form.args
+        terms = (sp.Mul(*parts[:i], d.pending(p), *parts[i + 1 :]) for i, p in enumerate(parts))
+        is_quotient = any(part.is_Pow and part.exp.is_negative for part in parts)
+        return Applied("quotient rule" if is_quotient else "product rule", sp.Add(*terms))
+    if form.is_Pow:
+        return _power(d, form)
+    if isinstance(form, Element):
+        return _opaque(d, form)
+    if isinstance(form, Over):
+        return _reduction(d, form)
+    if isinstance(form, Choice):
+        gap, kind, *values = form.args
+        rule = "each case by itself, away from their borders"
+        return Applied(rule, Choice(gap, kind, *map(d.pending, values)))
+    if isinstance(form, sp.log) and (shortcut := _logarithm(d, form.args[0])):
+        return shortcut
+    return _function(d, Magnitude(*form.args) if isinstance(form, sp.Abs) else form)
+
+
+def _power(d: Differentiator, form: Form) -> Applied:
+    base, exponent = form.args
+    slope = exponent * base ** (exponent - 1)
+    if isinstance(base, Larger) and 0 in base.args and exponent.is_Number and exponent > 1:
+        return Applied("chain rule for the power of a hinge", slope * d.pending(sum(base.args)))
+    growth = form * sp.log(base) * d.pending(exponent) if d.varies(exponent) else 0
+    rule = f"chain rule for the {_POWERS.get(exponent, 'power')}"
+    return Applied(rule, slope * d.pending(base) + growth, form if exponent == sp.S.Half else None)
+
+
+def _function(d: Differentiator, form: Form) -> Applied:
+    if isinstance(form, sp.binomial | Delta):
+        raise CannotDerive("gdew does not differentiate in a whole number.")
+    name = type(form).__name__
+    away = ", away from its kink" if isinstance(form, KINKS) else ""
+    varying = [(at, arg) for at, arg in enumerate(form.args, 1) if d.varies(arg)]
+    is_flat = isinstance(form, sp.floor | sp.ceiling)
+    terms = (form.fdiff(at) * d.pending(arg) for at, arg in varying if not is_flat)
+    return Applied(f"chain rule for {_SPOKEN.get(name, name.lower())}{away}", sp.Add(*terms))
+
+
+def _logarithm(d: Differentiator, argument: Form) -> Applied | None:
+    """Logarithms whose slope has a name of its own, and is safe to compute under it."""
+    if isinstance(growth := argument - 1, sp.exp):
+        rule, z, slope = "the slope of log(1 + exp) is the sigmoid", growth.args[0], Sigmoid
+    elif isinstance(argument, sp.cosh):
+        rule, z, slope = "the slope of log cosh is tanh", argument.args[0], sp.tanh
+    elif isinstance(argument, Sigmoid):
+        rule = "chain rule for the logarithm of the sigmoid"
+        return Applied(rule, (1 - argument) * d.pending(argument.args[0]))
+    else:
+        return None
+    return Applied(f"chain rule: {rule}", slope(z) * d.pending(z))
+
+
+def _reduction(d: Differentiator, form: Over) -> Applied:
+    body, index = d.opened(form)
+    if isinstance(form, ProductOver):
+        shares = over(SumOver, d.pending(body) / body, index, form.range)
+        return Applied("product rule, over all the factors", form * shares, form)
+    lead = body - form if form.operation == "max" else form - body
+    chosen = Choice(lead, Choice.AT_LEAST, sp.S.One, sp.S.Zero) * d.pending(body)
+    rule = f"a {form.operation}imum moves with the one term that attains it, away from ties"
+    return Applied(rule, over(SumOver, chosen, index, form.range))
+
+
+def _opaque(d: Differentiator, element: Element) -> Applied:
+    template, lower = d.algebra.leaves.instance(element)
+    at = element.coordinates
+    match template:
+        case e.Named(_, value):
+            return Applied("write out the abbreviation", d.pending(lower(value, at)))
+        case e.MatrixPower(base, e.Neg(e.ONE)):
+            entry, (a, b) = lower.typical(base)
+            change = lower(template, (at[0], a)) * d.pending(entry) * lower(template, (b, at[1]))
+            rule = "an inverse changes by minus itself, times the matrix's change, times itself"
+            return Applied(rule, -total(change, (a, b), lower.sizes(base)))
+        case e.MatrixPower(base, exponent) if (power := lower(exponent)).is_Integer:
+            if abs(power) <= _HIGHEST_MATRIX_POWER:
+                parts = (int(sp.sign(power)), int(power - sp.sign(power)))
+                split = e.Mul(tuple(e.MatrixPower(base, build.number(part)) for part in parts))
+                return Applied("product rule", d.pending(lower(split, at)))
+        case e.ArrayFunction("det", matrix):
+            entry, (a, b) = lower.typical(matrix)
+            change = lower(e.MatrixPower(matrix, build.number(-1)), (b, a)) * d.pending(entry)
+            rule = "Jacobi's formula for the change of a determinant"
+            return Applied(rule, element * total(change, (a, b), lower.sizes(matrix)), element)
+        case e.Call(function, arguments):
+            slopes = (
+                _through(d, _partial(template, position), at, lower)
+                for position, argument in enumerate(arguments)
+                if depends_on(argument, d.variable)
+            )
+            return Applied(f"chain rule through {_name(function)}", sp.Add(*slopes))
+        case e.Derivative(variable, e.Call(function) as call, _, order):
+            if variable == d.variable or not depends_on(call, d.variable):
+                slope = _through(d, replace(template, order=order + 1), at, lower)
+                return Applied(f"chain rule through {_name(function)}", slope)
+    shown = "this" if element.member else to_text(template)
+    raise CannotDerive(f"gdew has no rule for the derivative of {shown}.")
+
+
+def _through(d: Differentiator, slope: e.Derivative, at: Sequence[Form], lower: Lowering) -> Form:
+    if len(at) + len(slope.at.axes) > 2:
+        raise CannotDerive("this derivative would have more than two axes.")
+    entry, own = lower.typical(slope.at)
+    return total(lower(slope, (*at, *own)) * d.pending(entry), own, lower.sizes(slope.at))
+
+
+def _name(function: e.Expr) -> str:
+    return free_symbols(function)[0].name.text
+
+
+def _partial(call: e.Call, position: int) -> e.Derivative:
+    """The derivative of an unspecified function in one of its arguments."""
+    point = call.arguments[position]
+    variable = e.Symbol(fresh_name(names_in(call), "zuv"), point.shape)
+    arguments = (*call.arguments[:position], variable, *call.arguments[position + 1 :])
+    return e.Derivative(variable, e.Call(call.function, arguments), point)
