@@ -1,6 +1,115 @@
+"""`gdew verify`."""
+
+from pathlib import Path
+from typing import Any
+
 import click
+
+from gdew.commands import options
+
+
+def _settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    """OPTION=VALUE pairs. A value is a Python literal, or else a string."""
+    from ast import literal_eval
+
+    settings = {}
+    for pair in pairs:
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        if not (equals and name.isidentifier()):
+            raise click.BadParameter(f"write OPTION=VALUE, as in nesterov=True, not {pair!r}.")
+        try:
+            settings[name] = literal_eval({"true": "True", "false": "False"}.get(text, text))
+        except (ValueError, TypeError, SyntaxError):
+            settings[name] = text
+    return settings
 
 
 @click.command()
-def verify() -> None:
-    raise NotImplementedError
+@click.argument("what", nargs=-1)
+@click.option("--impl", metavar="FILE.py:NAME|MODULE:NAME", help="Check this code against WHAT.")
+@click.option(
+    "--set",
+    "options",
+    metavar="OPTION=VALUE",
+    multiple=True,
+    callback=_settings,
+    help="Pass an option to the code, or hold a hyperparameter fixed. Repeatable.",
+)
+@click.option("--result", metavar="NAME", help="Which of a rule's formulas the code computes.")
+@options.let
+@click.option("--loss", metavar="FORMULA", help="Also check `fit` for this loss, as in 'f(w) = …'.")
+@options.preamble
+@click.option(
+    "--backend",
+    type=click.Choice(["numpy", "numba"]),
+    default="numpy",
+    help="Which generated code to check.  [default: numpy]",
+)
+@click.option("--edits", is_flag=True, help="Count the small edits of WHAT that would be caught.")
+@click.option(
+    "--dtype", type=click.Choice(["float64", "float32"]), default="float64", show_default=True
+)
+@click.option(
+    "--scales",
+    type=float,
+    nargs=2,
+    metavar="LOW HIGH",
+    help="The range of the inputs' sizes.  [default: 1e-12 1e12; in float32, 1e-8 1e8]",
+)
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option(
+    "--timeout",
+    type=float,
+    default=20.0,
+    metavar="SECONDS",
+    help="How long one call of the code may take.  [default: 20]",
+)
+@click.option("--jobs", "-j", type=click.IntRange(min=1), help="Processes.  [default: all cores]")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+@click.option("--verbose", "-v", is_flag=True, help="List every check.")
+@click.option(
+    "--junit",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the checks as JUnit XML.",
+)
+def verify(
+    what: tuple[str, ...],
+    jobs: int | None,
+    form: str,
+    verbose: bool,
+    junit: Path | None,
+    **arguments: Any,
+) -> None:
+    """Check derivations and generated code, or your own implementation.
+
+    WHAT is a catalogue name, a rule file or a LaTeX formula; with none, the whole catalogue.
+
+    \b
+    Examples:
+      gdew verify ew gaussian-ew
+      gdew verify adam --impl optimisers.py:adam
+      gdew verify nesterov --impl torch.optim:SGD --set nesterov=True
+      gdew verify adagrad --impl optax:adagrad --dtype float32 --junit report.xml
+      gdew verify '\\nabla_w \\|Xw - y\\|^2' --impl homework.py:gradient
+
+    Exit status: 0 if nothing fails and most was decided, 1 if something fails, otherwise 2.
+    """
+    from gdew import verify as library
+    from gdew.verify import formats
+    from gdew.verify.parallel import all_cores
+
+    if junit:
+        formats.check_replaceable(junit)
+    verdict = library.verify(*what, processes=jobs or all_cores(), progress=True, **arguments)
+    text = (
+        formats.as_json(verdict)
+        if form == "json"
+        else formats.as_text(verdict, every_check=verbose)
+    )
+    click.echo(text)
+    if junit:
+        formats.write_junit(verdict, junit)
+    if verdict.status == 2:
+        click.echo(f"gdew: {formats.conclusion(verdict)}", err=True)
+    raise SystemExit(verdict.status)

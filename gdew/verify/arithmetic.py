@@ -1,0 +1,236 @@
+"""The oracle's evaluator on balls, with the formulations that every rule admits."""
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import gmpy2
+import numpy as np
+from gmpy2 import mpfr
+from mpmath.libmp import from_man_exp
+
+from gdew.notation.build import sub
+from gdew.notation.expression import ZERO, Apply, Branch, Expr, Integral, Relation, Symbol
+from gdew.notation.scope import Scope
+from gdew.notation.traversal import rewrite
+from gdew.oracle import Arithmetic, Evaluator, Point, Undecided
+from gdew.oracle.arrays import Matrix, Value, flat, mapped
+from gdew.verify import balls
+from gdew.verify.balls import NOTHING, UNBOUNDED, Ball, Float, working_precision
+from gdew.verify.settings import Precision
+
+_WEIGHT, _QUADRATURE = "weight", "quadrature"
+_JUMPS = ("sign", "step", "floor", "ceil")
+_ORDER_SIGNS = ("=", "≠", "<", "≤", ">", "≥")
+_SMOOTH = {"log": gmpy2.log, "tanh": gmpy2.tanh, "sinh": gmpy2.sinh, "cosh": gmpy2.cosh}
+
+
+def as_weight(expr: Expr) -> Expr:
+    """Mark a positive state, which an implementation may keep as an unnormalised logarithm."""
+    return Apply(_WEIGHT, (expr,))
+
+
+def instrumented(expr: Expr) -> Expr:
+    """Mark what `BallArithmetic` would not otherwise see: integrals, and the tests of cases."""
+
+    def signed(test: Relation) -> Relation:
+        if test.sign not in _ORDER_SIGNS:
+            return test
+        return Relation(test.sign, Apply("sign", (sub(test.left, test.right),)), ZERO)
+
+    def mark(node: Expr) -> Expr:
+        if isinstance(node, Branch):
+            return Branch(tuple(map(signed, node.conditions)), node.value)
+        return Apply(_QUADRATURE, (node,)) if isinstance(node, Integral) else node
+
+    return rewrite(expr, mark)
+
+
+class BallArithmetic(Arithmetic):
+    def __init__(self, precision: Precision, digits: int) -> None:
+        self.precision, self.unit = precision, mpfr(precision.unit * precision.factor)
+        super().__init__(digits)
+
+    def reset(self, digits: int) -> None:
+        super().reset(digits)
+        self.wavered = False
+        """Whether rounding could have taken some jump or case the other way."""
+        self.drift = self.largest_exponent = NOTHING
+        """How far an unnormalised log-weight has moved in earlier rounds, and in this one."""
+        self.flatten_exponentials = False
+        """Whether to take every exponential for 1."""
+        self.least_singular_value = np.inf
+        """Over the matrices that the run starts from."""
+
+    def end_round(self) -> None:
+        self.drift, self.largest_exponent = self.drift + self.largest_exponent, NOTHING
+
+    def remember(self, matrix: Matrix) -> None:
+        """Admit code that keeps this state's inverse, whose early errors never fade."""
+        if least := _singular_values(matrix)[-1]:
+            self.least_singular_value = min(self.least_singular_value, least)
+
+    def number(self, value: Any) -> Ball:
+        if type(value) is Ball:
+            return value
+        if isinstance(value, Fraction):
+            ball = Ball(mpfr(gmpy2.mpq(value)), NOTHING, self.unit)
+            return ball if value.denominator == 1 else ball.rounded(ball.centre, NOTHING)
+        return Ball(
+            _from_mpmath(value) if hasattr(value, "_mpf_") else mpfr(value), NOTHING, self.unit
+        )
+
+    def plain(self, value: Ball) -> Any:
+        return self._to_mpmath(value.centre)
+
+    def total(self, terms: Sequence[Ball]) -> Ball:
+        """A sum in any order."""
+        sizes = sum(abs(term.centre) for term in terms) * len(terms) ** 0.5
+        radius = sum(term.radius for term in terms) + self.unit * sizes
+        return Ball(sum((term.centre for term in terms), NOTHING), radius, self.unit)
+
+    def dot(self, left: Sequence[Ball], right: Sequence[Ball]) -> Ball:
+        return self.total([x * y for x, y in zip(left, right, strict=True)])
+
+    def power(self, base: Ball, exponent: Ball) -> Ball:
+        return balls.power(base, exponent)
+
+    def function(self, name: str) -> Callable[..., Ball]:
+        own: dict[str, Callable[..., Ball]] = {
+            "max": balls.larger,
+            "min": balls.smaller,
+            "abs": abs,
+            "sqrt": lambda x: x.through(gmpy2.sqrt, NOTHING),
+            "exp": self._exp,
+            "sin": lambda x: x.rounded(gmpy2.sin(x.centre), x.radius),
+            "cos": lambda x: x.rounded(gmpy2.cos(x.centre), x.radius),
+            _WEIGHT: self._weight,
+            _QUADRATURE: lambda x: x.widened(abs(x.centre) * self.precision.unit**0.5),
+        }
+        if name in own:
+            return own[name]
+        if name in _SMOOTH:
+            return lambda x: x.through(_SMOOTH[name])
+        exact = partial(self._by_mpmath, super().function(name))
+        return partial(self._jump if name in _JUMPS else _through_each, exact)
+
+    def inverse(self, matrix: Matrix) -> Matrix:
+        return list(self._conditioned(matrix, super().inverse(_exact(matrix)), 1))
+
+    def matrix_power(self, matrix: Matrix, exponent: Ball) -> Matrix:
+        if gmpy2.is_integer(exponent.centre):
+            return super().matrix_power(matrix, exponent)
+        result = super().matrix_power(_exact(matrix), exponent)
+        return list(self._conditioned(matrix, result, max(1, abs(exponent.centre))))
+
+    def matrix_function(self, name: str) -> Callable[[Matrix], Value]:
+        exact = super().matrix_function(name)
+
+        def function(matrix: Matrix) -> Value:
+            result = exact(_exact(matrix))
+            if name in ("det", "pinv"):
+                return self._conditioned(matrix, result, len(matrix))
+            reach = 0 if name == "rank" else self._disturbance(matrix, _singular_values(matrix)[0])
+            return Ball(result.centre, mpfr(reach), self.unit)
+
+        return function
+
+    def _disturbance(self, matrix: Matrix, norm: float) -> Float:
+        """The norm of a change to `matrix` that explains both its radii and a stable algorithm."""
+        return gmpy2.sqrt(sum(x.radius**2 for x in flat(matrix))) + self.unit * norm
+
+    def _conditioned(self, matrix: Matrix, result: Value, factor: Float) -> Value:
+        """`result`, with the error of a pivoted solve or an eigendecomposition in every entry."""
+        singular = _singular_values(matrix)
+        least = min(singular[-1], self.least_singular_value)
+        share = factor * self._disturbance(matrix, singular[0]) / least
+        size = gmpy2.sqrt(sum(x.centre**2 for x in flat(result)))
+        radius = 2 * share * size if share < 0.5 else UNBOUNDED
+        return mapped(lambda x: Ball(x.centre, radius, self.unit), result)
+
+    def _exp(self, x: Ball) -> Ball:
+        x = self.number(0) if self.flatten_exponentials else x
+        self.largest_exponent = max(self.largest_exponent, abs(x.centre))
+        centre = gmpy2.exp(x.centre)
+        if x.radius < 1:
+            return x.rounded(centre, centre * x.radius * (1 + x.radius))
+        return x.rounded(centre, gmpy2.exp(x.centre + x.radius))
+
+    def _weight(self, x: Ball) -> Ball:
+        if not x.centre > 0:
+            return x
+        logarithm = abs(gmpy2.get_exp(x.centre)) + self.drift + self.largest_exponent
+        return x.widened(x.centre * gmpy2.expm1(self.unit * logarithm))
+
+    def _jump(self, exact: Callable[[Float], Float], x: Ball) -> Ball:
+        if not gmpy2.is_finite(x.radius) or exact(x.centre - x.radius) != exact(
+            x.centre + x.radius
+        ):
+            self.wavered = True
+        return Ball(exact(x.centre), NOTHING, self.unit)
+
+    def _by_mpmath(self, function: Callable[..., Any], *arguments: Float) -> Float:
+        return _from_mpmath(function(*map(self._to_mpmath, arguments)))
+
+    def _to_mpmath(self, x: Float) -> Any:
+        if not gmpy2.is_regular(x):
+            return self.context.mpf(float(x))
+        mantissa, exponent = x.as_mantissa_exp()
+        return self.context.make_mpf(from_man_exp(mantissa, int(exponent)))
+
+
+def _from_mpmath(x: Any) -> Float:
+    negative, mantissa, exponent, _ = x._mpf_
+    if not mantissa:
+        return mpfr(float(x))
+    return mpfr(-mantissa if negative else mantissa) * mpfr(2) ** exponent
+
+
+def _through_each(function: Callable[..., Float], *arguments: Ball) -> Ball:
+    centres = [argument.centre for argument in arguments]
+    images = [
+        argument.through(lambda x, at=at: function(*centres[:at], x, *centres[at + 1 :]))  # type: ignore[misc]
+        for at, argument in enumerate(arguments)
+    ]
+    return images[0].widened(sum(image.radius for image in images[1:]))
+
+
+def _exact(matrix: Matrix) -> Matrix:
+    result: Matrix = mapped(lambda x: Ball(x.centre, NOTHING, NOTHING), matrix)
+    return result
+
+
+def _singular_values(matrix: Matrix) -> list[float]:
+    array = np.array(mapped(lambda x: float(x.centre), matrix))
+    if not np.isfinite(array).all():
+        raise Undecided("a matrix is out of range")
+    return list(np.linalg.svd(array, compute_uv=False).tolist())
+
+
+class BallEvaluator:
+    """Evaluates closed forms, which have been `instrumented`, to flat lists of balls."""
+
+    def __init__(self, scope: Scope, precision: Precision, *, integrates: bool = False) -> None:
+        # An integral is allowed half of a float's digits, so its quadrature needs few.
+        self.arithmetic = BallArithmetic(precision, 10 if integrates else 50)
+        self.evaluator = Evaluator(scope, arithmetic=self.arithmetic)
+
+    def move(self, values: Mapping[Any, Any]) -> None:
+        self.evaluator.move(Point(values))
+
+    def __call__(self, expr: Expr) -> Value:
+        with working_precision():
+            return self.evaluator(expr)
+
+    def member(self, family: Symbol, *indices: int) -> Value:
+        with working_precision():
+            return self.evaluator.member(family, *indices)
+
+    def assign(self, family: Symbol, index: int, value: Value) -> None:
+        self.evaluator.assign(family, (index,), value)
+
+    def uncertain(self, value: float, at_least: float = 0) -> Ball:
+        """A float that the implementation may hold in another form, as 1 − β holds β."""
+        unit = self.arithmetic.unit
+        return Ball(mpfr(value), unit * max(abs(value), at_least), unit)

@@ -1,0 +1,116 @@
+"""Numbers that carry a running bound on what rounding could have done to them.
+
+A ball's centre is the exact value, to 70 digits. Its radius grows with each operation by what the
+operands' radii can do, plus `unit` times the result. The centre's own error is some 50 digits
+below the radius, so no input is too ill-conditioned for the reference: the radius gives out first.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import total_ordering
+from typing import Any
+
+import gmpy2
+from gmpy2 import mpfr
+
+Float = Any
+"""An MPFR number; gmpy2 has no type information."""
+
+NOTHING, UNBOUNDED = mpfr(0), mpfr("inf")
+
+
+def working_precision() -> Any:
+    """The context that balls compute in. Rounding outwards, an underflow still has a radius."""
+    return gmpy2.context(precision=236, round=gmpy2.RoundAwayZero)
+
+
+@total_ordering
+class Ball:
+    """Balls compare by their centres. A radius that is NaN counts as unbounded."""
+
+    __slots__ = ("centre", "radius", "unit")
+
+    def __init__(self, centre: Float, radius: Float, unit: Float) -> None:
+        self.centre, self.radius, self.unit = centre, radius, unit
+
+    def rounded(self, centre: Float, radius: Float) -> Ball:
+        """The result of one more operation."""
+        return Ball(centre, radius + self.unit * abs(centre), self.unit)
+
+    def widened(self, by: Float) -> Ball:
+        return Ball(self.centre, self.radius + by, self.unit)
+
+    def through(self, function: Callable[[Float], Float], least: Float = -UNBOUNDED) -> Ball:
+        """The image under a function that is monotone or convex across the ball."""
+        centre = function(self.centre)
+        if not self.radius:
+            return self.rounded(centre, NOTHING)
+        low, high = max(self.centre - self.radius, least), self.centre + self.radius
+        moves = abs(function(low) - centre), abs(function(high) - centre)
+        return self.rounded(centre, max(moves) if gmpy2.is_finite(sum(moves)) else UNBOUNDED)
+
+    def _like(self, whole: int) -> Ball:
+        return Ball(mpfr(whole), NOTHING, self.unit)
+
+    def __add__(self, other: Ball) -> Ball:
+        centre, unit = self.centre + other.centre, self.unit
+        return Ball(centre, self.radius + other.radius + unit * abs(centre), unit)
+
+    def __sub__(self, other: Ball) -> Ball:
+        centre, unit = self.centre - other.centre, self.unit
+        return Ball(centre, self.radius + other.radius + unit * abs(centre), unit)
+
+    def __mul__(self, other: Ball) -> Ball:
+        centre, unit = self.centre * other.centre, self.unit
+        spread = (abs(self.centre) + self.radius) * other.radius + abs(other.centre) * self.radius
+        return Ball(centre, spread + unit * abs(centre), unit)
+
+    def __truediv__(self, other: Ball | int) -> Ball:
+        other = self._like(other) if isinstance(other, int) else other
+        centre, room = self.centre / other.centre, abs(other.centre) - other.radius
+        if not room > 0:
+            return Ball(centre, UNBOUNDED, self.unit)
+        return self.rounded(centre, (self.radius + abs(centre) * other.radius) / room)
+
+    def __neg__(self) -> Ball:
+        return Ball(-self.centre, self.radius, self.unit)
+
+    def __abs__(self) -> Ball:
+        return Ball(abs(self.centre), self.radius, self.unit)
+
+    def __bool__(self) -> bool:
+        return bool(self.centre or self.radius)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.centre == (other.centre if isinstance(other, Ball) else other))
+
+    def __lt__(self, other: Ball | int) -> bool:
+        return bool(self.centre < (other.centre if isinstance(other, Ball) else other))
+
+    def __repr__(self) -> str:
+        return f"{float(self.centre)!r} ± {float(self.radius):.1e}"
+
+
+def larger(first: Ball, second: Ball) -> Ball:
+    """The maximum. The smaller ball counts only as far as it reaches above the other's centre."""
+    if not gmpy2.is_finite(first.radius + second.radius):
+        return Ball(max(first.centre, second.centre), UNBOUNDED, first.unit)
+    low, high = (first, second) if first < second else (second, first)
+    return Ball(high.centre, max(high.radius, low.centre + low.radius - high.centre), high.unit)
+
+
+def smaller(first: Ball, second: Ball) -> Ball:
+    return -larger(-first, -second)
+
+
+def power(base: Ball, exponent: Ball) -> Ball:
+    order = exponent.centre
+    if base.centre < 0:
+        size = power(-base, exponent) if gmpy2.is_integer(order) else base * base._like(0) / 0
+        return -size if order % 2 else size
+    result = base.through(lambda x: x**order, NOTHING)
+    if not exponent.radius or not base.centre:
+        return result
+    stretch = gmpy2.expm1(abs(gmpy2.log(base.centre)) * exponent.radius)
+    return result.widened((result.centre + result.radius) * stretch)

@@ -1,0 +1,134 @@
+"""One call of someone else's code, with everything that can go wrong in it."""
+
+import contextlib
+import copy
+import io
+import signal
+import threading
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gdew.verify.adapters import Arguments, Refused
+from gdew.verify.results import Diagnosis
+
+_LONGEST_MESSAGE = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    """What came of a call: an output, a fault, or neither if the call was declined."""
+
+    output: NDArray[np.float64] | None = None
+    fault: Diagnosis | None = None
+    message: str = ""
+    printed: bool = False
+
+
+Call = Callable[[Arguments], Reply]
+
+
+class _TimeUp(BaseException):
+    """Not an `Exception`, so that the code being timed does not swallow it."""
+
+
+class _Discard(io.TextIOBase):
+    used = False
+
+    def write(self, text: str) -> int:
+        self.used = True
+        return len(text)
+
+
+def guarded(
+    function: Callable[[Arguments], Any], arguments: Arguments, seconds: float | None = None
+) -> Reply:
+    """Call `function` on a copy of `arguments`, and say what it did."""
+    given, sink = copy.deepcopy(arguments), _Discard()
+    try:
+        with _quiet(sink), _time_limit(seconds):
+            returned = function(given)
+    except Refused as refusal:
+        return Reply(message=str(refusal)[:_LONGEST_MESSAGE])
+    except _TimeUp as error:
+        return hung(seconds or 0, _place(error))
+    except SystemExit as error:
+        return Reply(fault="exited", message=f"it called exit({error.code!r}){_place(error)}")
+    except Exception as error:
+        return Reply(fault="raised", message=f"it raised {described(error)}")
+    output = _as_array(returned)
+    if output is None:
+        message = f"it returned a {type(returned).__name__} that is not an array of real numbers"
+        return Reply(fault="wrong shape", message=message)
+    changed = [name for name in given if not np.array_equal(given[name], arguments[name])]
+    if changed:
+        message = f"it overwrote its input {' and '.join(changed)}"
+        return Reply(output=output, fault="input changed", message=message)
+    return Reply(output=output, printed=sink.used)
+
+
+def hung(seconds: float, place: str) -> Reply:
+    return Reply(fault="hung", message=f"it had not returned after {seconds:.3g} s{place}")
+
+
+def described(error: BaseException) -> str:
+    """The exception on one line, with where it came from."""
+    text = " ".join(str(error).split())[:_LONGEST_MESSAGE]
+    return f"{type(error).__name__}{': ' if text else ''}{text}{_place(error)}"
+
+
+def _place(error: BaseException) -> str:
+    """The last line run in the first file that is not gdew's own."""
+    frames = traceback.extract_tb(error.__traceback__)
+    foreign = [f for f in frames if Path(f.filename).parent != Path(__file__).parent]
+    foreign = [f for f in foreign if not f.filename.startswith("<frozen")]
+    if not foreign:
+        return ""
+    last = [f for f in foreign if f.filename == foreign[0].filename][-1]
+    return f" ({Path(last.filename).name}, line {last.lineno})"
+
+
+def _as_array(returned: Any) -> NDArray[np.float64] | None:
+    try:
+        array = np.array(returned.detach() if hasattr(returned, "detach") else returned)
+    except (TypeError, ValueError, RuntimeError):
+        return None
+    return array.astype(np.float64) if array.dtype.kind in "fiub" else None
+
+
+@contextlib.contextmanager
+def _quiet(sink: Any) -> Iterator[None]:
+    with (
+        contextlib.redirect_stdout(sink),
+        contextlib.redirect_stderr(_Discard()),
+        warnings.catch_warnings(action="ignore"),
+        np.errstate(all="ignore"),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def _time_limit(seconds: float | None) -> Iterator[None]:
+    """Interrupt Python code after `seconds`, where this thread can take an alarm."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if seconds is None or not is_main or not hasattr(signal, "setitimer"):
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _TimeUp
+
+    handler = signal.signal(signal.SIGALRM, interrupt)
+    timer = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, *timer)

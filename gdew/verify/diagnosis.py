@@ -1,0 +1,84 @@
+"""Telling a formula that is right but unstable from one that is different."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdew.verify.adapters import Arguments
+from gdew.verify.calls import Call, Reply
+from gdew.verify.judgement import Miss, Reference
+from gdew.verify.settings import PRECISIONS
+
+_NUDGES = 8
+_WIDESPREAD = 1 / 3
+"""Above this share of failures, ordinary inputs fail too."""
+
+
+class Case(NamedTuple):
+    arguments: Arguments
+    reply: Reply
+
+
+class Evidence(NamedTuple):
+    """The calls that gave an output, shortest first."""
+
+    smallest: Case
+    """A failure, after shrinking."""
+    missed: Sequence[Case]
+    passed: Sequence[Case]
+
+
+def instability(reference: Reference, call: Call, evidence: Evidence) -> str:
+    """The sign that only rounding or range is at fault, or "" if there is none."""
+    smallest, missed, passed = evidence
+    share = len(missed) / (len(missed) + len(passed))
+    output = smallest.reply.output
+    miss = reference.judge(smallest.arguments, output).miss
+    if miss is None or output is None:
+        return ""
+    if share > _WIDESPREAD and _is_single_precision(reference, missed):
+        return "it is right only to the precision of float32"
+    if share <= _WIDESPREAD and not np.isfinite(miss.got):
+        return f"it gives {miss.got} where the value is finite"
+    if miss.round > 1 and reference.slots[0].domain.simplex and share <= _WIDESPREAD:
+        if np.any((output[miss.round - 2 : miss.round] == 0).all(axis=0)):
+            return "a weight that has underflowed to 0 does not return"
+    if _right_with_more_digits(reference, call, smallest):
+        return "it is right when given long doubles"
+    if _is_noise(reference, call, smallest, miss):
+        return "its error changes with the last digits of the input"
+    return ""
+
+
+def _is_single_precision(reference: Reference, missed: Sequence[Case]) -> bool:
+    if reference.precision.dtype == "float32":
+        return False
+    single = reference.in_precision(PRECISIONS["float32"])
+    return not any(single.judge(case.arguments, case.reply.output).miss for case in missed)
+
+
+def _right_with_more_digits(reference: Reference, call: Call, case: Case) -> bool:
+    if reference.precision.dtype != "float64":
+        return False
+    output = call(_changed(reference, case, lambda value: np.longdouble(1) * value)).output
+    return output is not None and not reference.judge(case.arguments, output).miss
+
+
+def _is_noise(reference: Reference, call: Call, case: Case, miss: Miss) -> bool:
+    rng, unit = np.random.default_rng(0), reference.precision.unit
+
+    def nudged(value: Any) -> Any:
+        factor = 1 - 2 * unit * rng.integers(0, 8, np.shape(value))
+        return (value * factor).astype(value.dtype) if np.ndim(value) else value * float(factor)
+
+    outputs = [call(_changed(reference, case, nudged)).output for _ in range(_NUDGES)]
+    moves = [abs(output[miss.position] - miss.got) for output in outputs if output is not None]
+    error = abs(miss.got - miss.expected)
+    # One jump may be a threshold that shrinking has walked up to; noise takes many values.
+    return len({move for move in moves if move > error / 10}) > 2
+
+
+def _changed(reference: Reference, case: Case, change: Callable[[Any], Any]) -> Arguments:
+    real = (s.name for s in reference.slots if not (s.is_whole or s.domain.values))
+    return case.arguments | {name: change(case.arguments[name]) for name in real}

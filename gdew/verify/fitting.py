@@ -1,0 +1,112 @@
+"""The reference for `fit`: the rule, fed with the loss's gradient at the code's own iterates."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+
+import numpy as np
+
+from gdew.derive.derivation import Derived
+from gdew.notation.expression import Expr
+from gdew.oracle import NoValue
+from gdew.oracle.arrays import flat, mapped
+from gdew.verify.adapters import Arguments
+from gdew.verify.formulas import FormulaReference, formula_inputs, formula_slots
+from gdew.verify.inputs import run_inputs
+from gdew.verify.judgement import Judgement, Output
+from gdew.verify.settings import Precision, Settings
+from gdew.verify.simulation import simulation_of
+from gdew.verify.slots import Conditions, values_of
+
+STEPS = 4
+
+
+class FitReference:
+    """The output is what `fit` returns after 1, 2, … steps.
+
+    With `samples`, the axis that runs over the data, each step may be that of any one sample.
+    """
+
+    def __init__(self, derived: Derived, precision: Precision, samples: Expr | None = None) -> None:
+        assert derived.loss is not None
+        self.derived, self.precision, self.samples = derived, precision, samples
+        loss, self.simulation = derived.loss, simulation_of(derived, precision)
+        found = formula_slots(
+            [loss.parameter, loss.gradient.result, loss.value], loss.gradient.scope, {}
+        )
+        self.parameter, *self.data = (replace(found[0], name="start"), *found[1:])
+        self.gradient = FormulaReference(loss.gradient, [self.parameter, *self.data], precision)
+        shared = {slot.name for slot in self.data}
+        self.hyperparameters = [s for s in self.simulation.slots[2:] if s.name not in shared]
+        self.slots = [*self.gradient.slots, *self.hyperparameters]
+        self.conditions = Conditions(self.slots, loss.gradient.scope, precision)
+
+    def in_precision(self, precision: Precision) -> "FitReference":
+        return FitReference(self.derived, precision, self.samples)
+
+    def sample_axis(self) -> Expr | None:
+        """The data's one size that the parameter lacks."""
+        axes = {slot.axes[0] for slot in self.data if slot.axes} - set(self.parameter.axes)
+        return axes.pop() if len(axes) == 1 else None
+
+    def inputs(self, settings: Settings) -> list[Arguments]:
+        """Points of the loss, each with hyperparameters for the rule."""
+        points = formula_inputs(self.gradient, settings, {})
+        inputs = []
+        for point, run in zip(points, cycle(run_inputs(self.simulation, settings)[::-1])):
+            arguments = point | {slot.name: run[slot.name] for slot in self.hyperparameters}
+            if self.simulation.slots[0].domain.simplex:
+                weights = np.abs(point["start"]) + 1
+                arguments["start"] = weights / weights.sum()
+            if not self.judge(arguments, None).undecided:
+                inputs.append(arguments)
+        return inputs
+
+    def shape(self, arguments: Arguments) -> tuple[int, ...]:
+        return (STEPS, *np.shape(arguments["start"]))
+
+    def judge(self, arguments: Arguments, output: Output | None) -> Judgement:
+        total = int(np.prod(self.shape(arguments)))
+        point, judgement = np.ravel(arguments["start"]), Judgement(total)
+        rows: list[object] = []
+        iterates = None if output is None else output.reshape(STEPS, -1)
+        for t in range(1, STEPS + 1):
+            try:
+                runs = [self._run(arguments, [*rows, g]) for g in self._gradients(arguments, point)]
+            except NoValue:
+                return Judgement(total, total)
+            seen = None if iterates is None else iterates[:t]
+            judged = [(self.simulation.judge(run, seen), run) for run in runs]
+            judgement, run = min(
+                judged, key=lambda pair: (pair[0].miss is not None, pair[0].undecided)
+            )
+            rounded = run | {"stream": np.vectorize(lambda ball: float(ball.centre))(run["stream"])}
+            if judgement.undecided or not self.simulation.conditions.admit(rounded):
+                return Judgement(total, total - (t - 1) * len(point))
+            if miss := judgement.miss:
+                place = np.unravel_index(miss.position[1], np.shape(arguments["start"]))
+                return judgement._replace(miss=miss._replace(position=(t - 1, *map(int, place))))
+            rows = list(run["stream"])
+            point = (self.simulation.expected(run) if iterates is None else iterates)[t - 1]
+        return judgement
+
+    def _run(self, arguments: Arguments, rows: list[object]) -> Arguments:
+        return arguments | {"start": np.ravel(arguments["start"]), "stream": np.array(rows, object)}
+
+    def _gradients(self, arguments: Arguments, point: Output) -> Iterator[object]:
+        evaluator, start = self.gradient.evaluator, point.reshape(np.shape(arguments["start"]))
+        for data in self._batches(arguments):
+            values = values_of(self.gradient.slots, data | {"start": start})
+            values[self.parameter.subject] = mapped(evaluator.uncertain, start.tolist())
+            evaluator.move(values)
+            yield flat(evaluator(self.gradient.result))
+
+    def _batches(self, arguments: Arguments) -> Iterator[Arguments]:
+        """All the data, or else each sample in place of every other."""
+        by_sample = [slot.name for slot in self.data if slot.axes[:1] == (self.samples,)]
+        if not by_sample:
+            yield arguments
+            return
+        count = len(arguments[by_sample[0]])
+        for sample in range(count):
+            yield arguments | {name: arguments[name][[sample] * count] for name in by_sample}

@@ -1,0 +1,139 @@
+"""Checking someone's implementation of a rule or of a formula."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gdew.derive.derivation import Derivation, Derived
+from gdew.errors import GdewError
+from gdew.notation import expression as node
+from gdew.notation.traversal import walk
+from gdew.rules.rule import Update
+from gdew.verify.adapters import POSITIONAL, Interface, split_alias
+from gdew.verify.diagnosis import Evidence
+from gdew.verify.formulas import FormulaReference, formula_inputs, formula_slots
+from gdew.verify.inputs import run_inputs
+from gdew.verify.isolation import open_implementation
+from gdew.verify.naming import name_formula, name_rule
+from gdew.verify.parallel import Runner
+from gdew.verify.results import Check
+from gdew.verify.settings import Settings
+from gdew.verify.simulation import Simulation, simulation_of
+from gdew.verify.slots import Slot
+from gdew.verify.trial import Trial
+
+Target = str | Callable[..., Any]
+
+_COUPLING = (node.Norm, node.Transpose, node.Entry, node.ArrayFunction, node.MatrixPower)
+
+
+def check_implementation(
+    derived: Derived,
+    subject: str,
+    target: Target,
+    options: Mapping[str, Any],
+    result: str | None,
+    settings: Settings,
+    runner: Runner,
+) -> list[Check]:
+    """`options` fix the rule's own arguments, or are passed on. `result` picks one formula."""
+    name = target.rpartition(":")[2] if isinstance(target, str) else getattr(target, "__name__", "")
+    derivation = _chosen(derived, result, name)
+    reference: Simulation | FormulaReference
+    if derivation is None:
+        reference, optional = simulation_of(derived, settings.precision), set[str]()
+    else:
+        reference, optional = _formula_reference(derivation, settings)
+    slots = [slot for slot in reference.slots if derivation or slot.name not in POSITIONAL]
+    pinned, passed_on = _split_options(slots, options)
+    interface = Interface(
+        keywords={slot.name: slot.aliases for slot in slots},
+        optional=frozenset({*optional, *pinned}),
+        options=passed_on,
+        is_update=derivation is None,
+        separable=isinstance(reference, Simulation) and _is_separable(reference.update),
+        dtype=settings.precision.dtype,
+    )
+    with open_implementation(target, interface, settings.timeout) as implementation:
+        if isinstance(reference, Simulation):
+            inputs = run_inputs(reference, settings, pinned)
+        else:
+            inputs = formula_inputs(reference, settings, pinned)
+        if pinned and not inputs:
+            raise GdewError(f"the declarations do not allow the value of {' or '.join(pinned)}.")
+        trial = Trial(
+            subject=subject,
+            title=implementation.title,
+            implementation=implementation,
+            reference=reference,
+            pinned=tuple(pinned),
+            explain=partial(_explain, derived, reference, implementation.fixed_numbers),
+            runner=runner,
+        )
+        return trial.run(inputs)
+
+
+def _explain(
+    derived: Derived,
+    reference: Simulation | FormulaReference,
+    numbers: Mapping[str, float],
+    evidence: Evidence,
+) -> str:
+    if isinstance(reference, Simulation):
+        return name_rule(derived, reference, numbers, evidence)
+    return name_formula(reference, evidence)
+
+
+def _chosen(derived: Derived, result: str | None, function_name: str) -> Derivation | None:
+    """The formula that the code is for, or None for the update."""
+    by_name = {derivation.name: derivation for derivation in derived.functions}
+    if result is None and derived.update is None and len(by_name) == 1:
+        return derived.functions[0]
+    if (result or function_name) in by_name:
+        return by_name[result or function_name]
+    if derived.update is not None and result in (None, "run"):
+        return None
+    names = ", ".join([*(["run"] if derived.update else []), *by_name])
+    raise GdewError(f"say with --result which of these the code computes: {names}.")
+
+
+def _formula_reference(
+    derivation: Derivation, settings: Settings
+) -> tuple[FormulaReference, set[str]]:
+    """The reference, and the symbols of the problem that its result does without."""
+    scope = derivation.scope
+    slots = formula_slots([derivation.result, derivation.problem], scope, {})
+    needed = {slot.name for slot in formula_slots([derivation.result], scope, {})}
+    optional = {
+        slot.name for slot in slots if slot.name not in needed or slot.symbol in scope.sizes
+    }
+    return FormulaReference(derivation, slots, settings.precision), optional
+
+
+def _split_options(
+    slots: Sequence[Slot], options: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options that name one of the rule's arguments, by gdew's name for it, and the rest."""
+    pinned, passed_on = {}, dict(options)
+    for slot in slots:
+        for keyword, place in map(split_alias, (slot.name, *slot.aliases)):
+            if keyword in options:
+                passed_on.pop(keyword, None)
+                try:
+                    value = options[keyword] if place is None else options[keyword][place]
+                    pinned[slot.name] = np.array(value, dtype=float)
+                except (TypeError, ValueError, LookupError):
+                    raise GdewError(
+                        f"{keyword}={options[keyword]!r} is no value for {slot.name}."
+                    ) from None
+                if pinned[slot.name].ndim != len(slot.axes):
+                    wanted = ("a number", "a list", "a list of rows")[min(len(slot.axes), 2)]
+                    raise GdewError(f"{slot.name} must be {wanted}, not {value!r}.")
+    return pinned, passed_on
+
+
+def _is_separable(update: Update) -> bool:
+    parts = (part for equation in update.equations for part in walk(equation.value))
+    return len(update.iterate.shape) == 1 and not any(isinstance(p, _COUPLING) for p in parts)

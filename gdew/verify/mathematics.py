@@ -1,0 +1,142 @@
+"""Checking a rule's mathematics: its steps, results, update, claims and declared domains."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
+
+from gdew import derive
+from gdew.derive.derivation import Derivation, Derived
+from gdew.errors import GdewError
+from gdew.notation.domains import declarations_of
+from gdew.notation.expression import Expr, Member, Relation, Symbol
+from gdew.notation.scope import Definition, Domain, Scope
+from gdew.notation.text import to_text
+from gdew.notation.traversal import free_symbols, substitute
+from gdew.oracle import examine
+from gdew.rules.rule import Rule, Update
+from gdew.verify.results import Check, Kind, Outcome
+
+_OUTCOMES: dict[str, Outcome] = {"holds": "tested", "fails": "failed", "undecided": "undecided"}
+_SECONDS = 60.0
+_POINTS = {"step": 3, "result": 4, "update": 4, "claim": 12}
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Something that should hold wherever `scope` allows."""
+
+    kind: Kind
+    title: str
+    relation: Relation
+    scope: Scope
+    given: tuple[tuple[Symbol, Expr], ...] = ()
+    provable: bool = False
+    """Whether to ask the engine for a proof too. Its own steps are left to the oracle alone."""
+
+
+def mathematics_jobs(derived: Derived, subject: str, seed: int) -> list[Callable[[], list[Check]]]:
+    gradients = [derived.loss.gradient] if derived.loss else []
+    statements = [s for each in (*derived.derivations, *gradients) for s in _of_derivation(each)]
+    statements += [*_of_update(derived), *_claims(derived)]
+    return [partial(_check, subject, statement, seed) for statement in statements]
+
+
+def _check(subject: str, statement: Statement, seed: int) -> list[Check]:
+    relation, scope = statement.relation, statement.scope
+    points = _POINTS[statement.kind]
+    finding = examine(
+        relation, scope, given=statement.given, seed=seed, points=points, seconds=_SECONDS
+    )
+    outcome, message = _OUTCOMES[finding.outcome], finding.reason
+    if outcome != "tested":
+        message = f"{to_text(relation)}\n{message}"
+    elif statement.provable and derive.proves(relation, scope):
+        outcome, message = "proved", f"for all sizes, and {message}"
+    title, kind = statement.title, statement.kind
+    return [Check(subject=subject, kind=kind, title=title, outcome=outcome, message=message)]
+
+
+def _of_derivation(derivation: Derivation) -> Iterator[Statement]:
+    scope, name = derivation.scope, f"{derivation.title}, " if derivation.title else ""
+    seen = set(derivation.assumptions)
+    for number, step in enumerate(derivation.steps, 1):
+        yield Statement("step", f"{name}step {number}", step.statement, scope, step.given)
+        for condition in step.conditions:
+            if condition not in seen:
+                seen.add(condition)
+                title = f"{name}step {number} needs {to_text(condition)}"
+                yield Statement("step", title, condition, scope, step.given)
+    if derivation.result != derivation.problem:
+        solves = Relation("=", derivation.problem, derivation.result)
+        yield Statement("result", f"{name}result", solves, scope)
+
+
+def _of_update(derived: Derived) -> Iterator[Statement]:
+    update, rule, scope = derived.update, derived.rule, derived.scope
+    if update is None or rule.update is None:
+        return
+    if (update.initial, update.equations) != (rule.update.initial, rule.update.equations):
+        same = same_iterates(update, scope, rule.update, rule.scope)
+        yield Statement("update", "the derived update is the stated one", *same)
+    if rule.same_as is not None:
+        yield _twin(update, scope, rule.same_as)
+    for equation in update.equations:
+        domain = scope.domain(equation.target.family)
+        for each in declarations_of(equation.target, domain) if domain != Domain() else ():
+            if each not in declarations_of(equation.target, Domain()):
+                yield Statement("update", f"{to_text(each)} along a run", each, scope)
+    for fact in rule.scope.facts:
+        if any(scope.definitions_of(symbol) for symbol in free_symbols(fact)):
+            without = replace(scope, facts=tuple(f for f in scope.facts if f != fact))
+            yield Statement("update", f"{to_text(fact)} along a run", fact, without)
+
+
+def _twin(update: Update, scope: Scope, twin: Rule) -> Statement:
+    other = derive.derive(twin, spot_check=False)
+    if other.update is None:
+        raise GdewError(f"same_as names {twin.name}, which has no update.")
+    same = same_iterates(update, scope, other.update, other.scope)
+    return Statement("claim", f"its iterates are those of {twin.name}", *same, provable=True)
+
+
+def same_iterates(
+    update: Update, scope: Scope, other: Update, other_scope: Scope
+) -> tuple[Relation, Scope]:
+    """That two updates agree, in one scope where the second reads the first one's inputs."""
+    states = {definition.target.family for definition in other_scope.definitions}
+    copies = {state: replace(state, name=state.name._replace(above="''")) for state in states}
+    own = {each.symbol.name: each.symbol for each in update.hyperparameters}
+    names: dict[Expr, Expr] = {other.round: update.round, **copies}  # type: ignore[dict-item]
+    names.update(zip(other.streams, update.streams, strict=False))
+    names.update(zip(other.start.axes, update.start.axes, strict=False))
+    names.update((h.symbol, own.get(h.symbol.name, h.symbol)) for h in other.hyperparameters)
+    definitions = []
+    if isinstance(other.start, Member) and other.start.family in states:
+        definitions.append(Definition(cast(Member, substitute(other.start, names)), update.start))
+    else:
+        names[other.start] = update.start
+    for target, value in other_scope.definitions:
+        renamed = cast(Member, substitute(target, names))
+        definitions.append(Definition(renamed, substitute(value, names)))
+    domains = {copies.get(s, s): domain for s, domain in other_scope.domains.items()}
+    merged = replace(
+        scope,
+        definitions=(*scope.definitions, *definitions),
+        domains={**domains, **scope.domains},
+        sizes=scope.sizes | other_scope.sizes,
+    )
+    return Relation("=", update.iterate, substitute(other.iterate, names)), merged
+
+
+def _claims(derived: Derived) -> Iterator[Statement]:
+    """Claims run on the derived update, which is checked against the stated one."""
+    stated = derived.rule.scope.definitions
+    for claim in derived.rule.claims:
+        own = [each for each in claim.scope.definitions if each not in stated]
+        scope = replace(
+            claim.scope,
+            definitions=(*derived.scope.definitions, *own),
+            domains={**derived.scope.domains, **claim.scope.domains},
+        )
+        yield Statement("claim", claim.title, claim.statement, scope, provable=True)

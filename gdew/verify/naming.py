@@ -1,0 +1,241 @@
+"""Saying what faulty code computes instead: another rule, or a small edit of its own."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+
+from gdew.derive import derive
+from gdew.derive.derivation import Derived
+from gdew.errors import GdewError
+from gdew.notation.edits import small_edits
+from gdew.notation.expression import Member, Reduce, Symbol
+from gdew.notation.names import Name
+from gdew.notation.scope import Domain, Scope
+from gdew.notation.text import to_text
+from gdew.notation.traversal import walk
+from gdew.rules import catalogue
+from gdew.rules.loading import load
+from gdew.rules.rule import Update
+from gdew.verify.adapters import Arguments
+from gdew.verify.diagnosis import Case, Evidence
+from gdew.verify.forms import is_closed
+from gdew.verify.formulas import FormulaReference
+from gdew.verify.judgement import Judgement, Reference
+from gdew.verify.simulation import Simulation
+from gdew.verify.slots import Slot, update_slots
+from gdew.verify.variants import changed, filled_like, variants
+
+_UNKNOWN = Slot(name="?", subject=Symbol(Name("unknown")), axes=(), domain=Domain())
+_GRID = (0.0, *(10.0**k for k in range(-16, 0)), 0.5, 0.9999, *(10.0**k for k in range(1, 7)))
+_SHORT = 40
+_EARLY = 60
+
+
+class Candidate(NamedTuple):
+    description: str
+    reference: Reference
+    translate: Callable[[Arguments], Arguments] = dict
+    lag: int = 0
+    """By how many rounds the code's output trails the candidate's."""
+
+    def judge(self, case: Case) -> Judgement:
+        arguments, output = self.translate(case.arguments), case.reply.output
+        assert output is not None
+        if self.lag and not np.allclose(output[0], arguments["start"], rtol=1e-6, atol=0):
+            return self.reference.judge(arguments, np.full_like(output, np.nan))
+        return self.reference.judge(arguments, output[self.lag :] if self.lag else output)
+
+
+def name_rule(
+    derived: Derived,
+    simulation: Simulation,
+    numbers: Mapping[str, float],
+    evidence: Evidence,
+) -> str:
+    """`numbers` are the code's own settings, which another rule may take as hyperparameters."""
+    name, smallest = derived.rule.name, evidence.smallest
+
+    def candidates() -> Iterator[Candidate]:
+        late = f"`{name}` one round late: it returns each iterate before its step"
+        yield Candidate(late, simulation, lag=1)
+        yield from _other_rules(name, simulation, numbers)
+        yield Candidate(
+            f"`{name}` with the start ignored", simulation, partial(_neutral, simulation)
+        )
+        yield from _edits(f"`{name}`", simulation.update, simulation.declared, simulation)
+        if smallest.arguments["stream"].size <= _SHORT:
+            yield from _with_a_constant(name, simulation, smallest)
+        yield from _edits_of_other_forms(derived, simulation)
+
+    return _first_match(candidates(), evidence)
+
+
+def _neutral(simulation: Simulation, arguments: Arguments) -> Arguments:
+    start = arguments["start"]
+    value = 1 / start.size if simulation.slots[0].domain.simplex else 0
+    return arguments | {"start": np.full_like(start, value)}
+
+
+def _edits(
+    title: str, update: Update, scope: Scope, like: Simulation, only: Member | None = None
+) -> Iterator[Candidate]:
+    for variant in variants(update, scope):
+        edited = {each.target for each in variant.update.equations if each not in update.equations}
+        if only is None or edited == {only}:
+            reference = Simulation(variant.update, variant.scope, like.precision, slots=like.slots)
+            yield Candidate(f"{title} with {variant.description}", reference)
+
+
+def _edits_of_other_forms(derived: Derived, simulation: Simulation) -> Iterator[Candidate]:
+    """A slip in a claimed form, such as Adam's folded rate, may be a large one in the rule."""
+    claimed = [claim.statement for claim in derived.rule.claims]
+    for equation in simulation.update.equations:
+        for each in claimed:
+            is_form = (each.sign, each.left) == ("=", equation.target) and is_closed(each.right)
+            if is_form and not any(isinstance(part, Reduce) for part in walk(each.right)):
+                values = {equation: each.right}
+                _, update, scope = changed(simulation.update, simulation.declared, values, "")
+                title = f"`{derived.rule.name}` as {to_text(each)}, but"
+                yield from _edits(title, update, scope, simulation, equation.target)
+
+
+def name_formula(reference: FormulaReference, evidence: Evidence) -> str:
+    derivation = reference.derivation
+    symbols = [slot.subject for slot in reference.slots if not slot.is_family]
+
+    def candidates() -> Iterator[Candidate]:
+        for edit in small_edits(
+            derivation.result, derivation.scope, symbols=symbols, within_names=True
+        ):
+            edited = replace(derivation, problem=edit.expr, steps=(), result=edit.expr)
+            description = f"{to_text(edit.expr)}, which has {edit.description}"
+            yield Candidate(
+                description, FormulaReference(edited, reference.slots, reference.precision)
+            )
+
+    return _first_match(candidates(), evidence)
+
+
+def _first_match(candidates: Iterator[Candidate], evidence: Evidence) -> str:
+    return next((each.description for each in candidates if _explains(each, evidence)), "")
+
+
+def _explains(candidate: Candidate, evidence: Evidence) -> bool:
+    """Whether the code passes as `candidate` everywhere, and decidedly where it failed the rule."""
+    # Most candidates fail on any input, so a few short ones go ahead of the failures.
+    early = evidence.passed[
+        : _EARLY * (np.size(evidence.smallest.arguments.get("stream", 0)) > _SHORT)
+    ]
+    if any(candidate.judge(case).miss for case in early):
+        return False
+    undecided = 0
+    for case in (evidence.smallest, *evidence.missed):
+        judgement = candidate.judge(case)
+        undecided += bool(judgement.undecided)
+        if judgement.miss or 3 * undecided > 2 * (1 + len(evidence.missed)):
+            return False
+    return not any(candidate.judge(case).miss for case in evidence.passed[len(early) :])
+
+
+def _other_rules(
+    name: str, simulation: Simulation, numbers: Mapping[str, float]
+) -> Iterator[Candidate]:
+    data, own = _split(simulation.slots)
+    for other in (load(each) for each in catalogue.names() if each != name):
+        if other.update is None:
+            continue
+        other_data, wanted = _split(update_slots(other.update, other.scope))
+        if _kinds(other_data) != _kinds(data):
+            continue
+        for sources in product(*(_sources(slot, own, numbers) for slot in wanted)):
+            try:
+                derived = derive(other, spot_check=False)
+            except GdewError:
+                break
+            chosen = dict(zip(wanted, sources, strict=True))
+            yield _as_other_rule(derived, chosen, simulation)
+
+
+def _as_other_rule(
+    derived: Derived, chosen: Mapping[Slot, Slot | float], simulation: Simulation
+) -> Candidate:
+    def translate(arguments: Arguments) -> Arguments:
+        values = {
+            k.name: arguments[v.name] if isinstance(v, Slot) else v for k, v in chosen.items()
+        }
+        return arguments | values
+
+    def text(source: Slot | float) -> str:
+        return source.symbol.name.text if isinstance(source, Slot) else f"{source:g}"
+
+    settings = [f"{text(k)} = {text(v)}" for k, v in chosen.items() if text(k) != text(v)]
+    assert derived.update is not None
+    description = f"`{derived.rule.name}`" + f" with {', '.join(settings)}" * bool(settings)
+    reference = Simulation(derived.update, derived.scope, simulation.precision)
+    return Candidate(description, reference, translate)
+
+
+def _split(slots: Sequence[Slot]) -> tuple[list[Slot], list[Slot]]:
+    """The start and the streams, and the hyperparameters."""
+    data = [slot for slot in slots if slot.name == "start" or slot.is_family]
+    return data, [slot for slot in slots if slot not in data]
+
+
+def _kinds(data: Sequence[Slot]) -> list[tuple[str, int, bool]]:
+    return [(slot.name, len(slot.axes), slot.domain.simplex) for slot in data]
+
+
+def _sources(slot: Slot, own: Sequence[Slot], numbers: Mapping[str, float]) -> list[Slot | float]:
+    """Where another rule's hyperparameter could take its value from."""
+    names = {slot.name, *slot.aliases}
+    alike = [each for each in own if len(each.axes) == len(slot.axes)]
+    if same := [each for each in alike if names & {each.name, *each.aliases}]:
+        return [same[0]]
+    fractions = [each for each in alike if each.domain == slot.domain and slot.domain.upper]
+    return [*(numbers[name] for name in sorted(names) if name in numbers), *fractions]
+
+
+def _with_a_constant(name: str, simulation: Simulation, smallest: Case) -> Iterator[Candidate]:
+    """The rule with an initial value, or a hyperparameter, set to whatever constant fits."""
+    update, scope = simulation.update, simulation.declared
+    templates = []
+    for definition in update.initial:
+        values = {definition: filled_like(definition.target, _UNKNOWN.symbol)}
+        _, edited, edited_scope = changed(update, scope, values, "")
+        slots = (*simulation.slots, _UNKNOWN)
+        reference = Simulation(edited, edited_scope, simulation.precision, slots=slots)
+        templates.append((f"{to_text(definition.target)} starting at", reference, _UNKNOWN.name))
+    for slot in _split(simulation.slots)[1]:
+        if not slot.axes and not slot.is_whole:
+            templates.append((f"{slot.symbol.name.text} fixed at", simulation, slot.name))
+    miss = simulation.judge(smallest.arguments, smallest.reply.output).miss
+    for words, reference, key in templates if miss and np.isfinite(miss.got) else ():
+
+        def gap(value: float, reference: Simulation = reference, key: str = key) -> float:
+            assert miss is not None
+            expected = reference.expected(smallest.arguments | {key: value})
+            return float(expected[miss.position] - miss.got)
+
+        for value in _round_roots(gap):
+            setting = {key: value}
+            description = f"`{name}` with {words} {value:g}"
+            yield Candidate(description, reference, lambda given, more=setting: given | more)  # type: ignore[misc]
+
+
+def _round_roots(gap: Callable[[float], float]) -> Iterator[float]:
+    """The places where `gap` changes sign, to four figures."""
+    from scipy.optimize import brentq
+
+    gaps = [(value, gap(value)) for value in _GRID]
+    if len({each for _, each in gaps}) == 1:
+        return
+    for (low, below), (high, above) in pairwise(gaps):
+        if below * above <= 0 and below != above:
+            root = brentq(
+                lambda x: np.nan_to_num(gap(x)), low, high, xtol=1e-30, rtol=1e-7, disp=False
+            )
+            yield float(f"{root:.4g}")

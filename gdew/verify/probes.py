@@ -1,0 +1,70 @@
+"""Inputs that random draws seldom reach, and where real faults have been found."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gdew.notation.build import constant_value
+from gdew.notation.expression import ZERO
+from gdew.verify import patterns
+from gdew.verify.recipes import Recipe
+from gdew.verify.settings import Settings
+from gdew.verify.slots import Slot
+
+
+def probes(slots: Sequence[Slot], settings: Settings) -> Iterator[Recipe]:
+    low, high = settings.scales
+    plain = Recipe(start=0.0, scale=min(max(1, low), high))
+    hyperparameters = [slot for slot in slots[1:] if not (slot.is_family or slot.is_whole)]
+    yield from _sizes(plain)
+    yield from (replace(plain, pattern=pattern, rounds=9) for pattern in patterns.PATTERNS)
+    for scale in (low, high):
+        yield replace(plain, scale=scale)
+        yield replace(plain, start=scale)
+    for slot in hyperparameters:
+        yield from _extremes(slot, plain, settings)
+    yield from _returning_weights(plain, settings)
+    yield from _long_runs(hyperparameters, plain)
+
+
+def _sizes(plain: Recipe) -> Iterator[Recipe]:
+    for rounds, width in ((1, 1), (1, 2), (3, 3), (2, 5), (12, 2), (3, 37), (2, 300)):
+        yield replace(plain, rounds=rounds, width=width, start=1.0, varied=True)
+    yield replace(plain, scale=0.0, start=1.0)
+
+
+def _extremes(slot: Slot, plain: Recipe, settings: Settings) -> Iterator[Recipe]:
+    """A hyperparameter near its limits, with data of its size, of its root, and of its inverse."""
+    low, high = settings.scales
+    lower, upper = slot.domain.lower, slot.domain.upper
+    short = replace(plain, rounds=4, width=2)
+    if lower and lower.closed and (least := constant_value(lower.value)) is not None:
+        yield replace(short, start=1.0, fixed={slot.name: float(least)})
+    if top := _near_top(slot, 1e-4):
+        yield replace(short, fixed=top)
+    elif lower and lower.value == ZERO and not upper:
+        for value in (low, slot.typical or 1.0, high):
+            for scale in dict.fromkeys((1.0, value, value**0.5, 1 / value)):
+                scale = min(max(scale, low), high)
+                yield replace(short, scale=scale, fixed={slot.name: value})
+        yield replace(short, start=1.0, fixed={slot.name: min(max(30.0, low), high)})
+
+
+def _returning_weights(plain: Recipe, settings: Settings) -> Iterator[Recipe]:
+    for scale in (10.0, 1e3, 1e5, 1e7):
+        if settings.scales[0] <= scale <= settings.scales[1]:
+            yield replace(plain, pattern=patterns.reversal, scale=scale, rounds=9, width=2)
+
+
+def _long_runs(hyperparameters: Sequence[Slot], plain: Recipe) -> Iterator[Recipe]:
+    """Past the limits of small counters, with memories long enough for the count to matter."""
+    slow = {k: v for slot in hyperparameters for k, v in _near_top(slot, 1e-3).items()}
+    yield replace(plain, pattern=patterns.constant, rounds=300, width=2)
+    yield replace(plain, pattern=patterns.spike_then_zeros, rounds=150, width=2, start=1.0)
+    yield replace(plain, rounds=2100, width=2, fixed=slow)
+
+
+def _near_top(slot: Slot, share: float) -> dict[str, float]:
+    ends = [constant_value(end.value) for end in (slot.domain.lower, slot.domain.upper) if end]
+    if len(ends) < 2 or ends[0] is None or ends[1] is None:
+        return {}
+    return {slot.name: float(ends[1] - (ends[1] - ends[0]) * share)}

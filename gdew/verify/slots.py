@@ -1,0 +1,176 @@
+"""The arguments of a function under test: their shapes, and which values are allowed."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gdew.notation.build import number
+from gdew.notation.expression import Expr, Member, Relation, Symbol
+from gdew.notation.scope import Domain, Scope
+from gdew.notation.traversal import free_symbols, substitute
+from gdew.oracle import Evaluator, NoValue, Point
+from gdew.rules.rule import Update
+from gdew.rules.update import members_in
+from gdew.verify.adapters import Arguments
+from gdew.verify.settings import Precision
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slot:
+    """One argument."""
+
+    name: str
+    subject: Symbol | Member
+    axes: tuple[Expr, ...]
+    """The sizes of its array. A stream's first is the symbol for the round."""
+    domain: Domain
+    typical: float | None = None
+    aliases: tuple[str, ...] = ()
+    first_index: int = 1
+
+    @property
+    def symbol(self) -> Symbol:
+        return self.subject.family if isinstance(self.subject, Member) else self.subject
+
+    @property
+    def is_whole(self) -> bool:
+        return self.domain.integer or self.symbol.role == "set"
+
+    @property
+    def is_family(self) -> bool:
+        return isinstance(self.subject, Symbol) and self.subject.arity > 0
+
+    def cast(self, value: Any, precision: Precision) -> Any:
+        """`value` as the code gets it: a Python number, or an array of the working type."""
+        if self.is_whole:
+            array = np.rint(value).astype(np.int64)
+            return array if array.ndim else int(array)
+        return np.array(value, dtype=precision.dtype) if self.axes else float(value)
+
+
+def update_slots(update: Update, scope: Scope) -> tuple[Slot, ...]:
+    """The arguments of `run`: the start, the streams, then the hyperparameters."""
+    start = free_symbols(update.start)[0]
+    names = ["stream", *(stream.name.identifier for stream in update.streams[1:])]
+    streams = (
+        Slot(name=name, subject=s, axes=(update.round, *s.axes), domain=scope.domain(s))
+        for name, s in zip(names, update.streams, strict=True)
+    )
+    hyperparameters = (
+        Slot(
+            name=each.symbol.name.identifier,
+            subject=each.symbol,
+            axes=each.symbol.axes,
+            domain=scope.domain(each.symbol),
+            typical=each.typical,
+            aliases=each.aliases,
+        )
+        for each in update.hyperparameters
+    )
+    first = Slot(name="start", subject=update.start, axes=start.axes, domain=scope.domain(start))
+    return (first, *streams, *hyperparameters)
+
+
+def sizes_in(slots: Iterable[Slot], arguments: Arguments) -> dict[Expr, int]:
+    return {
+        size: length
+        for slot in slots
+        if slot.name in arguments
+        for size, length in zip(slot.axes, np.shape(arguments[slot.name]), strict=False)
+    }
+
+
+def values_of(slots: Sequence[Slot], arguments: Arguments) -> dict[Expr, Any]:
+    """The arguments as the evaluator takes them."""
+    sizes = sizes_in(slots, arguments).items()
+    values: dict[Expr, Any] = {size: length for size, length in sizes if isinstance(size, Symbol)}
+    for slot in slots:
+        if slot.name in arguments:
+            value = np.asarray(arguments[slot.name]) + (slot.symbol.role == "set")
+            if slot.first_index == 1:
+                values[slot.subject] = value.tolist()
+            else:
+                rows = enumerate(value.tolist(), slot.first_index)
+                values |= {Member(slot.symbol, (number(at),)): row for at, row in rows}
+    return values
+
+
+class Conditions:
+    """The declarations and facts that concern some arguments alone."""
+
+    def __init__(self, slots: Sequence[Slot], scope: Scope, precision: Precision) -> None:
+        self.slots, self.tolerance = slots, 4 * precision.unit
+        self.evaluator = Evaluator(scope, digits=20)
+        known = {slot.symbol for slot in slots} | scope.sizes
+        self.families = {slot.symbol: slot for slot in slots if slot.is_family}
+        self.facts = [fact for fact in scope.facts if self._is_about(fact, known)]
+
+    def _is_about(self, fact: Relation, known: set[Symbol] | frozenset[Symbol]) -> bool:
+        indices = self._free_indices(fact)
+        symbols = [symbol for symbol in free_symbols(fact) if symbol not in indices]
+        return bool(symbols) and len(indices) < 2 and all(symbol in known for symbol in symbols)
+
+    def _free_indices(self, fact: Relation) -> dict[Expr, Slot]:
+        return {
+            member.indices[0]: self.families[member.family]
+            for member in members_in(fact)
+            if member.family in self.families and member.indices[0] in free_symbols(fact)
+        }
+
+    def admit(self, arguments: Arguments) -> bool:
+        """Whether the rule is meant for these arguments."""
+        if not all(self._in_domain(slot, arguments) for slot in self.slots):
+            return False
+        self.evaluator.move(Point(values_of(self.slots, arguments)) if self.facts else Point())
+        try:
+            instances = (each for f in self.facts for each in self._instances(f, arguments))
+            return all(self._holds(instance) for instance in instances)
+        except NoValue:
+            return False
+
+    def bounds(self, slot: Slot, arguments: Arguments) -> tuple[float, float]:
+        """The ends of a slot's domain, given the arguments that they depend on."""
+        ends = (slot.domain.lower, slot.domain.upper)
+        if any(end and free_symbols(end.value) for end in ends):
+            self.evaluator.move(Point(values_of(self.slots, arguments)))
+        low, high = (float(self.evaluator(end.value)) if end else None for end in ends)
+        return -np.inf if low is None else low, np.inf if high is None else high
+
+    def lengths(self, axes: Iterable[Expr], sizes: Mapping[Expr, int]) -> tuple[int, ...]:
+        self.evaluator.move(Point(sizes))
+        return tuple(int(self.evaluator(axis)) for axis in axes)
+
+    def _holds(self, fact: Relation) -> bool:
+        gaps = self.evaluator.gaps(fact)
+        return all(gap.is_met(self.tolerance if gap.need == "zero" else 0) for gap in gaps)
+
+    def _instances(self, fact: Relation, arguments: Arguments) -> Iterable[Any]:
+        for index, slot in self._free_indices(fact).items():
+            rows = range(slot.first_index, slot.first_index + len(arguments[slot.name]))
+            return (substitute(fact, {index: number(row)}) for row in rows)
+        return (fact,)
+
+    def _in_domain(self, slot: Slot, arguments: Arguments) -> bool:
+        domain, value = slot.domain, np.asarray(arguments[slot.name], dtype=float)
+        if slot.symbol.role == "set":
+            value = value + 1
+        try:
+            low, high = self.bounds(slot, arguments)
+        except NoValue:
+            return False
+        tests = [
+            value >= low if domain.lower and domain.lower.closed else value > low,
+            value <= high if domain.upper and domain.upper.closed else value < high,
+        ]
+        if domain.values:
+            tests.append(np.isin(value, [float(each) for each in domain.values]))
+        if domain.simplex:
+            tests += [value > 0, abs(value.sum(axis=-1) - 1) <= 4 * self.tolerance]
+        if domain.symmetric or domain.definite:
+            tests.append(value == np.swapaxes(value, -1, -2))
+        if domain.definite and np.isfinite(value).all():
+            least = np.linalg.eigvalsh(value)
+            tests.append(least > 0 if domain.definite == "strict" else least >= 0)
+        return all(np.all(test) for test in tests)

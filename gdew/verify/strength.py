@@ -1,0 +1,44 @@
+"""Measuring the verifier: would it catch each small edit of a rule?"""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+from gdew.derive.derivation import Derived
+from gdew.oracle import examine
+from gdew.verify.adapters import Arguments
+from gdew.verify.inputs import run_inputs
+from gdew.verify.mathematics import same_iterates
+from gdew.verify.results import Check, Outcome
+from gdew.verify.settings import Settings
+from gdew.verify.simulation import Simulation, simulation_of
+from gdew.verify.variants import Variant, variants
+
+
+def edit_jobs(
+    derived: Derived, subject: str, settings: Settings
+) -> list[Callable[[], list[Check]]]:
+    if derived.update is None:
+        return []
+    simulation = simulation_of(derived, settings.precision)
+    inputs = cache(partial(run_inputs, simulation, settings))
+
+    def job(variant: Variant) -> list[Check]:
+        outcome, message = _fate(variant, simulation, inputs(), settings.seed)
+        title = f"with {variant.description}"
+        return [Check(subject=subject, kind="edit", title=title, outcome=outcome, message=message)]
+
+    return [partial(job, variant) for variant in variants(derived.update, derived.scope)]
+
+
+def _fate(
+    variant: Variant, simulation: Simulation, inputs: Sequence[Arguments], seed: int
+) -> tuple[Outcome, str]:
+    """The edited rule, computed exactly and rounded once, stands in for faulty code."""
+    code = Simulation(variant.update, variant.scope, simulation.precision, slots=simulation.slots)
+    if any(simulation.judge(each, code.expected(each)).miss for each in inputs):
+        return "caught", ""
+    same = same_iterates(simulation.update, simulation.declared, variant.update, variant.scope)
+    finding = examine(*same, seed=seed, points=40, seconds=60)
+    if finding.outcome == "holds":
+        return "equivalent", finding.reason
+    return "failed" if finding.outcome == "fails" else "undecided", f"not caught: {finding.reason}"

@@ -1,0 +1,85 @@
+"""The process in which an implementation is imported and run. `isolation` starts it."""
+
+import faulthandler
+import importlib
+import importlib.util
+import os
+import pickle
+import sys
+from functools import reduce
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from gdew.errors import GdewError
+from gdew.verify.adapters import adapt
+from gdew.verify.calls import described, guarded
+
+
+def resolve(source: str, name: str) -> Any:
+    """The object `name` in a Python file or an importable module."""
+    try:
+        module = _run_file(Path(source)) if source.endswith(".py") else _import(source)
+    except (Exception, SystemExit) as error:
+        raise GdewError(f"importing {source} raised {described(error)}.") from None
+    try:
+        return reduce(getattr, name.split("."), module)
+    except AttributeError:
+        from difflib import get_close_matches
+
+        close = get_close_matches(name, dir(module), n=1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        raise GdewError(f"{source} has no {name}.{hint}") from None
+
+
+def _import(name: str) -> Any:
+    sys.path.insert(0, str(Path.cwd()))
+    return importlib.import_module(name)
+
+
+def _run_file(path: Path) -> Any:
+    sys.path.insert(0, str(path.resolve().parent))
+    name = path.stem if path.stem not in sys.modules else f"{path.stem}_under_test"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise ImportError(name)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _take_over(descriptor: int, mode: str) -> Any:
+    """A private copy of a standard stream, which the user's code then finds empty."""
+    private = os.fdopen(os.dup(descriptor), mode)
+    os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    return private
+
+
+def serve(requests: BinaryIO, replies: BinaryIO, log: BinaryIO) -> None:
+    """Answer each request. The watchdog ends the process even if compiled code is stuck."""
+
+    def answer(reply: object) -> None:
+        faulthandler.cancel_dump_traceback_later()
+        pickle.dump(reply, replies)
+        replies.flush()
+
+    def receive() -> Any:
+        seconds, request = pickle.load(requests)
+        faulthandler.dump_traceback_later(seconds, file=log, exit=True)
+        return request
+
+    source, name, interface = receive()
+    try:
+        adapter = adapt(resolve(source, name), interface)
+    except GdewError as error:
+        answer(error)
+        return
+    answer(adapter.fixed_numbers())
+    while True:
+        request, arguments = receive()
+        is_call = request == "call"
+        answer(guarded(adapter, arguments) if is_call else adapter.reproduction(name, arguments))
+
+
+if __name__ == "__main__":
+    sys.dont_write_bytecode = True
+    serve(_take_over(0, "rb"), _take_over(1, "wb"), _take_over(2, "wb"))
