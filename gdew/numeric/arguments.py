@@ -145,8 +145,15 @@ class FormulaLowering(Lowering):
             arguments.add(subject, self.variables[subject])
         shown = {v for each in arguments.given.values() for s in each.shape for v in s.variables}
         for size, variable in arguments.sizes.items():
-            if variable not in shown and any(size in _symbols_with_sizes(e) for e in exprs):
+            if variable in shown:
+                continue
+            if any(size in _symbols_with_sizes(e) for e in (*exprs, *self._definitions())):
                 arguments.add(size, variable)
+            else:
+                del self.variables[size]
+
+    def _definitions(self) -> list[ex.Expr]:
+        return [definition.value for definition in self.scope.definitions]
 
     def _variable(self, subject: Subject, plain: set[str]) -> Variable:
         symbol = symbol_of(subject)

@@ -1,10 +1,10 @@
 """What the two printers share: operators, their precedence, and lines that fit."""
 
+import ast
 import re
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from fractions import Fraction
-from itertools import accumulate
 from typing import NamedTuple
 
 from gdew.numeric.program import role_of
@@ -42,6 +42,8 @@ class Code(NamedTuple):
     kind: Kind = Kind.PYTHON
     role: str = "z"
     """What to call the value if it needs a line of its own."""
+    unsigned: str = ""
+    """For −(x²), the text that can follow a minus between terms."""
 
     def within(self, level: int) -> str:
         return self.text if self.level >= level else f"({self.text})"
@@ -73,11 +75,13 @@ def operation(op: str, parts: Sequence[Code]) -> Code:
         case "add":
             text = first.within(Level.SUM)
             for part in parts[1:]:
-                term = part.within(Level.PRODUCT)
+                term = f"-{part.unsigned}" if part.unsigned else part.within(Level.PRODUCT)
                 text += f" - {term[1:]}" if term.startswith("-") else f" + {term}"
             return Code(text, Level.SUM, kind)
         case "neg":
             inner = first.within(Level.ATOM if first.text.startswith("-") else Level.PRODUCT)
+            if _begins_with_power(inner):
+                return Code(f"-({inner})", Level.SIGN, kind, unsigned=inner)
             return Code(f"-{inner}", min(max(first.level, Level.PRODUCT), Level.SIGN), kind)
         case "mul":
             texts = [first.within(Level.SIGN if _is_matmul(first) else Level.PRODUCT)]
@@ -102,9 +106,21 @@ def operation(op: str, parts: Sequence[Code]) -> Code:
     return Code(text, Level.COMPARISON, kind)
 
 
+def _operators(text: str) -> list[ast.operator]:
+    """The operators outside all brackets that follow the first operand, last first."""
+    node, found = ast.parse(text, mode="eval").body, []
+    while isinstance(node, ast.BinOp) and node.col_offset == 0:
+        found.append(node.op)
+        node = node.left
+    return found
+
+
 def _is_matmul(code: Code) -> bool:
-    depths = accumulate((c in "([") - (c in ")]") for c in code.text)
-    return any(c == "@" and not depth for c, depth in zip(code.text, depths, strict=True))
+    return "@" in code.text and any(isinstance(op, ast.MatMult) for op in _operators(code.text))
+
+
+def _begins_with_power(text: str) -> bool:
+    return "**" in text and any(isinstance(op, ast.Pow) for op in _operators(text))
 
 
 def choice(parts: Sequence[Code]) -> Code:

@@ -144,10 +144,7 @@ def _is_apart(term: Term, parent: Term) -> bool:
     if term.op in FOLDS:
         return True
     narrower = len(term.free) < len({*parent.free, *parent.bound})
-    negated = term.op == "neg" and not is_cheap(term.body)
-    return (
-        narrower and term.op != "read" and (negated or not is_cheap(term)) and parent.op != "call"
-    )
+    return narrower and term.op != "read" and not is_cheap(term) and parent.op != "call"
 
 
 def _statement(assignment: Assignment) -> Statement:

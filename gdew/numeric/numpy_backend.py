@@ -26,10 +26,10 @@ class NumpyBackend:
     def returning(self, name: str, program: Program, names: Names) -> Body:
         writer = NumpyWriter(names, guarded=may_warn(program))
         *steps, last = shared(program)
+        typed = last.value.bound or any(each.shape and each.kind == "data" for each in names.given)
         for each in steps:
             writer.assign(each)
         writer.margin = len("return ")
-        typed = last.value.bound or any(each.shape for each in inputs_of(program))
         code = writer.output(last.value, copy=True) if typed else writer.array(last.value)
         return Body([*writer.lines, f"return {code.text}"], [_UNTAKEN] * writer.guarded)
 

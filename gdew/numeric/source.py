@@ -15,7 +15,7 @@ WIDTH = 88
 INDENT = "    "
 
 _FROM = (
-    {"collections.abc": ("Callable", "Iterator"), "typing": ("Any", "NamedTuple")},
+    {"collections.abc": ("Callable", "Iterable", "Iterator"), "typing": ("Any", "NamedTuple")},
     {"numpy.typing": ("ArrayLike", "NDArray"), "scipy": ("linalg", "special")},
 )
 _MODULES = ({"itertools": "itertools", "math": "math"}, {"numba": "numba", "np": "numpy as np"})

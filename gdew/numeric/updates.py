@@ -19,7 +19,7 @@ from gdew.numeric.arguments import (
 from gdew.numeric.backend import Backend
 from gdew.numeric.cost import leading_cost
 from gdew.numeric.formulas import abbreviations
-from gdew.numeric.plan import Plan
+from gdew.numeric.plan import Plan, sizes_shown
 from gdew.numeric.requirements import Requirement, checks
 from gdew.numeric.source import Names, as_tuple, bracketed, docstring, function, indented, words_in
 from gdew.numeric.terms import (
@@ -66,7 +66,9 @@ class UpdateSource:
         for size in set(self.scalars) & set(lowering.arguments.sizes.values()):
             found.append(requirements.at_least_one(size, self.plan.names[size]))
         begun = {lowering.kept_start: whole(lowering.start)}
-        return [each._replace(holds=replace_reads(each.holds, begun)) for each in found]
+        found = [each._replace(holds=replace_reads(each.holds, begun)) for each in found]
+        given = [lowering.start, lowering.round, *self.plan.streams, *self.plan.hyperparameters]
+        return [each for each in found if each.holds.variables <= {*given, *sizes_shown(given)}]
 
     def _concerning(
         self, *variables: Variable, unless: Sequence[Variable] = ()
@@ -108,7 +110,8 @@ class UpdateSource:
     def _init(self) -> str:
         plan, names = self.plan, self.plan.names.copy()
         rounds = [*plan.streams, plan.robust.round]
-        tests = checks(self._concerning(plan.start, *self.arrays, unless=rounds), names)
+        given = [plan.start, *self.arrays]
+        tests = checks(self._concerning(*given, *sizes_shown(given), unless=rounds), names)
         writer = NumpyWriter(names)
         writer.margin = 8 + max(map(len, plan.fields()))
         values = [writer.output(state.first, copy=True).text for state in plan.robust.states]
@@ -117,11 +120,11 @@ class UpdateSource:
         ]
         body = [*tests, *writer.lines, *bracketed("return State(", items)]
         sizes = plan.initial_sizes
-        given = [*parameters([plan.start], names), "*"]
-        given += parameters([*plan.hyperparameters, *sizes], names)
+        taken = [*parameters([plan.start], names), "*"]
+        taken += parameters([*plan.hyperparameters, *sizes], names)
         initial = [f"{to_text(d.target)} = {to_text(d.value)}" for d in self.update.initial]
         about = [f"The state before round 1, where start is {to_text(self.update.start)}.", initial]
-        return function("init", given, "State", about, self.entering([plan.start], names, body))
+        return function("init", taken, "State", about, self.entering([plan.start], names, body))
 
     def _step(self) -> list[str]:
         plan, names = self.plan, self.plan.names.copy()

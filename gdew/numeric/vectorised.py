@@ -98,9 +98,11 @@ class NumpyWriter(Writer):
         code = self.array(value)
         if copy and value.body.op == "read" and value.bound and code.level == Level.ATOM:
             code = code._replace(text=f"{code.text}.copy()")
-        branches = value.body.args[1:] if code.level == Level.CHOICE else ()
+        aliases = (
+            value.body.args[1:] if code.level == Level.CHOICE else [value.body][len(value.bound) :]
+        )
         if code.kind == Kind.DATA and not (
-            copy and any(b.op in ("read", "where") for b in branches)
+            copy and any(a.op in ("read", "where") for a in aliases)
         ):
             return code
         cast = ("np.array", "dtype") if value.bound else ("dtype.type",)

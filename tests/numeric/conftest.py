@@ -67,12 +67,12 @@ def rule_file(tmp_path):
 def simulated():
     """The iterates of a rule, by the oracle."""
 
-    def run(derived, start, stream, digits=50, **keywords):
+    def run(derived, start, stream, /, **keywords):
         update = derived.update
         symbols = [*update.streams[1:], *(each.symbol for each in update.hyperparameters)]
         values = {symbol: keywords[symbol.name.identifier] for symbol in symbols}
         point = Point({update.start: start, update.streams[0]: stream, **values})
-        evaluator = Evaluator(derived.scope, point, digits=digits)
+        evaluator = Evaluator(derived.scope, point)
         rounds = (shifted(ZERO, t) for t in range(1, len(stream) + 1))
         members = (substitute_indices(update.iterate, {update.round: t}) for t in rounds)
         return np.array([evaluator(member) for member in members], dtype=float)
@@ -104,3 +104,17 @@ def inputs():
         return values(start, d), values(first, rounds, d), keywords
 
     return draw
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(params=["numpy", "numba"])
+def backend(request):
+    if request.param == "numba":
+        pytest.importorskip("numba")
+    return request.param

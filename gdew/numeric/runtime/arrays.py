@@ -27,9 +27,11 @@ def _one_minus_power(base: Any, exponent: Any) -> Any:
 
 def _norm(x: Array) -> Any:
     """The length along the last axis, even where its square is out of range."""
+    if x.ndim == 1 and 1e-30 < (square := np.vdot(x, x)) < np.inf:
+        return np.sqrt(square)
     squares = np.einsum("...i,...i", x, x)
-    low, high = (squares.min(), squares.max()) if squares.ndim else (squares, squares)
-    return np.sqrt(squares) if 1e-30 < low <= high < 1e38 else np.hypot.reduce(x, -1)
+    safe = (squares > 1e-30) & (squares < np.inf)
+    return np.sqrt(squares) if safe.all() else np.hypot.reduce(x, axis=-1)
 
 
 def _log_integral(a: Any, b: Any) -> Any:

@@ -1,0 +1,1 @@
+"""gdew against its peers. `python -m benchmarks` prints the table of docs/benchmarks.md."""
