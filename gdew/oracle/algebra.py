@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from gdew.notation import expression as node
-from gdew.notation.build import constant_value
+from gdew.notation.build import constant_value, factors_of
 from gdew.notation.expression import INFINITY, ONE, TWO, Expr, Mul, Neg
 from gdew.oracle import linear
 from gdew.oracle.arithmetic import Arithmetic
@@ -40,6 +40,10 @@ def add(expr: node.Add, site: Site) -> Code:
 
 
 def neg(expr: Neg, site: Site) -> Code:
+    first, *rest = factors_of(expr.operand)
+    if rest and not first.shape and not isinstance(first, Neg):
+        # One scalar changes sign, perhaps once and for all, rather than every coordinate.
+        return site.code(Mul((Neg(first), *rest)))
     return _unary(on_each(operator.neg, len(expr.axes)), site.code(expr.operand))
 
 
@@ -75,7 +79,16 @@ def mul(expr: Mul, site: Site) -> Code:
         return site.code(arrays[0])
     cut = 1 if len(arrays[-1].shape) == 1 else len(arrays) - 1
     left, right = _joined(arrays[:cut]), _joined(arrays[cut:])
+    if _is_solved(left, right, site):
+        return _binary(site.arithmetic.solve, site.code(left.fields[0]), site.code(right))
     return _binary(_product(site.arithmetic, left, right), site.code(left), site.code(right))
+
+
+def _is_solved(left: Expr, right: Expr, site: Site) -> bool:
+    """Whether this is A⁻¹v with an A that changes as often as v, so that no inverse is reused."""
+    inverted = isinstance(left, node.MatrixPower) and constant_value(left.exponent) == -1
+    matrix_and_column = len(left.axes) == 2 and len(right.shape) == 1
+    return inverted and matrix_and_column and site.narrowed(left).cells == site.cells
 
 
 def _joined(factors: Sequence[Expr]) -> Expr:

@@ -3,15 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from mpmath import MPContext
-from mpmath.libmp import dps_to_prec, from_rational, mpf_mul, mpf_sum, prec_to_dps
+from mpmath.libmp import (
+    dps_to_prec,
+    from_float,
+    from_rational,
+    mpf_exp,
+    mpf_mul,
+    mpf_sqrt,
+    mpf_sum,
+    prec_to_dps,
+)
 
 from gdew.notation.functions import FUNCTIONS
 from gdew.oracle import linear
-from gdew.oracle.arrays import Matrix, Real, Value
+from gdew.oracle.arrays import Matrix, Real, Value, Vector
 from gdew.oracle.clock import Clock
 from gdew.oracle.failures import Undecided, Undefined
 
@@ -19,8 +28,12 @@ GUARD_DIGITS = 10
 MAX_ARGUMENT_BITS = 1000
 """Past this size, an exponent or an angle takes too long: it is the foot of a tower of powers."""
 
-_GROWING = ("exp", "sinh", "cosh", "gamma")
+_GROWING = ("sinh", "cosh", "gamma")
 _SATURATING = ("tanh", "erf")
+
+
+# A softmax, or any weight beside its normaliser, asks for each exponential twice.
+_exp = lru_cache(maxsize=1024)(mpf_exp)
 
 
 class Arithmetic:
@@ -68,6 +81,8 @@ class Arithmetic:
 
     def number(self, value: Any) -> Real:
         context = self.context
+        if type(value) is float:
+            return context.make_mpf(from_float(value))
         if isinstance(value, Fraction):
             ratio = from_rational(value.numerator, value.denominator, context.prec, "n")
             return context.make_mpf(ratio)
@@ -102,13 +117,20 @@ class Arithmetic:
             "step": lambda x: context.one if x > 0 else context.zero,
             "floor": lambda x: context.floor(self._snapped(x)),
             "ceil": lambda x: context.ceil(self._snapped(x)),
-            "sqrt": lambda x: self._real(context.sqrt(x), "the root of a negative number"),
+            "sqrt": self._sqrt,
+            "exp": self._exp,
             "log": self._log,
         }
         return special.get(name) or self._guarded(name)
 
     def inverse(self, matrix: Matrix) -> Matrix:
         return linear.inverse(self, matrix)
+
+    def solve(self, matrix: Matrix, vector: Vector) -> Vector:
+        if type(self) is Arithmetic:
+            return linear.solve(self, matrix, vector)
+        # A subclass's inverse is where it accounts for the conditioning.
+        return [self.dot(row, vector) for row in self.inverse(matrix)]
 
     def matrix_power(self, matrix: Matrix, exponent: Real) -> Matrix:
         return linear.matrix_power(self, matrix, exponent)
@@ -134,6 +156,20 @@ class Arithmetic:
             raise Undefined("an index or a limit is not a whole number")
         return int(plain)
 
+    def _sqrt(self, x: Real) -> Real:
+        if x._mpf_[0]:
+            raise Undefined("the root of a negative number")
+        return self.context.make_mpf(mpf_sqrt(x._mpf_, self.context.prec, "n"))
+
+    def _exp(self, x: Real) -> Real:
+        negative, _, exponent, length = x._mpf_
+        if exponent + length <= MAX_ARGUMENT_BITS:
+            return self._stretched(self.context.make_mpf(_exp(x._mpf_, self.context.prec, "n")))
+        if not negative:
+            raise Undecided("the argument of exp is too large")
+        self.stretch = 1 << MAX_ARGUMENT_BITS
+        return self.context.zero
+
     def _log(self, x: Real) -> Real:
         if not x > 0:
             raise Undefined("the logarithm of a number that is not positive")
@@ -146,9 +182,6 @@ class Arithmetic:
 
         def guarded(x: Real, *others: Real) -> Real:
             if context.mag(x) > MAX_ARGUMENT_BITS and context.isfinite(x):
-                if name == "exp" and x < 0:
-                    self.stretch = 1 << MAX_ARGUMENT_BITS
-                    return context.zero
                 raise Undecided(f"the argument of {name} is too large")
             try:
                 value = self._real(function(x, *others), outside)

@@ -1,6 +1,7 @@
 """Values: a number, a list of numbers (a column or a row), or a list of rows."""
 
 from collections.abc import Callable, Sequence
+from itertools import repeat, starmap
 from math import prod
 from typing import Any
 
@@ -32,7 +33,11 @@ def shaped(entries: Sequence[Any], sizes: Sequence[int]) -> Value:
 
 
 def mapped(function: Callable[[Any], Any], value: Value) -> Value:
-    return [mapped(function, x) for x in value] if isinstance(value, list) else function(value)
+    if not isinstance(value, list):
+        return function(value)
+    if value and isinstance(value[0], list):
+        return [mapped(function, row) for row in value]
+    return list(map(function, value))
 
 
 def transposed(matrix: Sequence[Sequence[Real]]) -> Matrix:
@@ -67,7 +72,7 @@ def on_pairs(
         return function
     inner = on_pairs(function, max(left - 1, 0), max(right - 1, 0))
     if not left:
-        return lambda a, b: [inner(a, y) for y in b]
+        return lambda a, b: list(map(inner, repeat(a), b))
     if not right:
-        return lambda a, b: [inner(x, b) for x in a]
-    return lambda a, b: [inner(x, y) for x, y in zip(a, b, strict=True)]
+        return lambda a, b: list(map(inner, a, repeat(b)))
+    return lambda a, b: list(starmap(inner, zip(a, b, strict=True)))

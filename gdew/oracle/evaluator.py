@@ -76,6 +76,7 @@ class Evaluator:
         self.arithmetic = arithmetic or Arithmetic(digits)
         self.machine = Machine(scope, self.arithmetic, _BUILDERS)
         self.site = Site(self.machine, {})
+        self._families: dict[Symbol, families.Family] = {}
         if seconds is not None:
             self.arithmetic.clock = Clock(seconds)
         self.move(point or Point())
@@ -101,12 +102,16 @@ class Evaluator:
         return _guarded(lambda: self.site.code(expr)())
 
     def member(self, family: Symbol, *indices: int) -> Value:
-        return _guarded(lambda: families.family_at(self.site, family)[indices])
+        return _guarded(lambda: self._family(family)[indices])
+
+    def _family(self, symbol: Symbol) -> families.Family:
+        if (family := self._families.get(symbol)) is None:
+            family = self._families[symbol] = families.family_at(self.site, symbol)
+        return family
 
     def assign(self, family: Symbol, indices: tuple[int, ...], value: Any) -> None:
         """Override one member. Those already computed keep their values."""
-        members = families.family_at(self.site, family).members
-        members[indices] = mapped(self.arithmetic.number, value)
+        self._family(family).members[indices] = mapped(self.arithmetic.number, value)
         for memo in self.machine.hoisted:
             memo.clear()
 

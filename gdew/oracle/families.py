@@ -93,10 +93,11 @@ class Family:
             return value
         if self in machine.busy:
             raise _Missing(self, indices)
-        self._check_start(indices)
+        if indices[0] < self.cases[-1].first:
+            self._check_start(indices)
         machine.busy.append(self)
         try:
-            machine.at(machine.bits_for(self.site.cells.values()), lambda: self._compute(indices))
+            machine.at(machine.bits_for(self.site.cells.values()), self._compute, indices)
         finally:
             machine.busy.pop()
         return self.members[indices]
@@ -136,7 +137,7 @@ class Family:
     def _value(self, indices: Indices) -> Value:
         for case in () if self.machine.point.states((self.symbol, indices)) else self.cases:
             if (chosen := case.fit(indices)) is not None:
-                if indices[0] < self._first(case):
+                if indices[0] < case.first and indices[0] < self._first(case):
                     break
                 for cell, index in chosen.items():
                     if cell:

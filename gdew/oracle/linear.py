@@ -68,6 +68,31 @@ def inverse(arithmetic: Arithmetic, matrix: Matrix) -> Matrix:
     return [rows[i][size:] for i, _ in sorted(pivots, key=lambda pivot: pivot[1])]
 
 
+def solve(arithmetic: Arithmetic, matrix: Matrix, vector: Vector) -> Vector:
+    """A⁻¹v by Crout's factorisation, whose work is nearly all in inner products."""
+    dot, size = arithmetic.dot, len(matrix)
+    # Each row still to be used: its part of L so far, its entries with v's, and its scale.
+    waiting: list[tuple[Vector, Vector, Real]] = [
+        ([], [*row, entry], largest(row) or 1) for row, entry in zip(matrix, vector, strict=True)
+    ]
+    columns: Matrix = [[] for _ in range(size + 1)]
+    for k in range(size):
+        arithmetic.clock.tick()
+        for lower, row, _ in waiting:
+            lower.append(row[k] - dot(lower, columns[k]) if k else row[k])
+        shares = [abs(lower[k]) / scale for lower, _, scale in waiting]
+        if (best := max(shares)) <= arithmetic.epsilon:
+            raise Undefined("a matrix is singular")
+        (*lower, pivot), row, _ = waiting.pop(shares.index(best))
+        for j in range(k + 1, size + 1):
+            columns[j].append((row[j] - dot(lower, columns[j]) if k else row[j]) / pivot)
+    solution: Vector = []
+    for k in reversed(range(size)):
+        above = [column[k] for column in columns[k + 1 : size]]
+        solution.insert(0, columns[size][k] - dot(above, solution))
+    return solution
+
+
 def determinant(arithmetic: Arithmetic, matrix: Matrix) -> Real:
     _, pivots, values = eliminate(arithmetic, matrix, len(matrix))
     if len(pivots) < len(matrix):

@@ -84,25 +84,28 @@ class Machine:
         if (value := self.inputs.get(key)) is None:
             value = self.point[key]
             if key[0].role == "value":
-                value = self.at(self.arithmetic.bits, lambda: mapped(self.arithmetic.number, value))
+                value = self.at(self.arithmetic.bits, mapped, self.arithmetic.number, value)
             elif key[0].role == "set":
                 value = list(map(int, value))
             self.inputs[key] = value
         return value
 
-    def at(self, bits: int, code: Code) -> Value:
+    def at(self, bits: int, code: Callable[..., Value], *arguments: Any) -> Value:
         context = self.arithmetic.context
         before = context.prec
         if bits == before:
-            return code()
+            return code(*arguments)
         context.prec = bits
         try:
-            return code()
+            return code(*arguments)
         finally:
             context.prec = before
 
     def bits_for(self, cells: Iterable[Cell]) -> int:
-        return max([0, *(cell.bits for cell in cells)]) or self.arithmetic.bits
+        bits = 0
+        for cell in cells:
+            bits = max(bits, cell.bits)
+        return bits or self.arithmetic.bits
 
     def watch(self, memo: Any, cells: Iterable[Cell]) -> None:
         self.memos.append(memo)

@@ -28,6 +28,10 @@ def subject(key: Key) -> Symbol | Member:
     return Member(symbol, tuple(map(number, indices))) if indices else symbol
 
 
+def _listed(value: Any) -> Value:
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 class Point:
     """Numbers, lists or arrays by symbol or by member. Sizes are read from their shapes.
 
@@ -54,22 +58,20 @@ class Point:
                 self._store(name, (), value)
 
     def _store(self, symbol: Symbol, indices: tuple[int, ...], value: Any) -> None:
-        value = value.tolist() if hasattr(value, "tolist") else value
-        if len(indices) < symbol.arity:
-            for index, member in enumerate(value, 1):
-                self._store(symbol, (*indices, index), member)
-            return
-        self.values[symbol, indices] = value
-        for size, length in zip(symbol.axes, sizes_of(value), strict=False):
+        found = [(indices, _listed(value))]
+        for _ in range(symbol.arity - len(indices)):
+            found = [((*at, i), _listed(x)) for at, rows in found for i, x in enumerate(rows, 1)]
+        self.values.update(((symbol, at), member) for at, member in found)
+        for size, length in zip(symbol.axes, sizes_of(found[0][1]) if found else (), strict=False):
             if isinstance(size, Symbol):
                 self.values.setdefault((size, ()), length)
 
     def __getitem__(self, key: Key) -> Value:
-        if key not in self.values:
+        if (value := self.values.get(key)) is None:
             if self.draw is None:
                 raise Undefined(f"{to_text(subject(key))} has no value")
-            self.values[key] = self.draw(self, key)
-        return self.values[key]
+            value = self.values[key] = self.draw(self, key)
+        return value
 
     def states(self, key: Key) -> bool:
         """Whether the caller gave this value, which then overrides any definition."""
