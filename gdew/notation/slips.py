@@ -193,6 +193,8 @@ def scaled(expr: Expr, factor: Fraction) -> Slip:
     """`expr` times `factor`, described by the smallest part that changes."""
     after = _times(expr, factor)
     (old, *rest), (new, *others) = (factors_of(unsigned(each)) for each in (expr, after))
+    if rest == [new, *others]:
+        return Slip(after, "factor", f"the factor {to_text(old)} left out")
     if rest == others and len(to_text(old)) < _SHORT:
         return Slip(after, "factor", f"{to_text(new)} for {to_text(old)}")
     return Slip(after, "factor", f"a factor {to_text(number(factor))} on {to_text(unsigned(expr))}")

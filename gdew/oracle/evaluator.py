@@ -53,7 +53,8 @@ _BUILDERS: dict[type, Builder] = {
     node.Integral: integrals.integral,
     node.Limit: limits.limit,
     **dict.fromkeys(
-        (Relation, node.Box, node.Simplex, node.Listed, node.Span, node.Subsets), _valueless
+        (Relation, node.Box, node.Simplex, node.Listed, node.Span, node.Subsets, node.Whole),
+        _valueless,
     ),
 }
 

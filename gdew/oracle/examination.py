@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from typing import cast
 
 from gdew.notation.build import mul, transpose
-from gdew.notation.expression import Expr, Relation, Symbol
+from gdew.notation.expression import Div, Expr, Relation, Symbol
 from gdew.notation.scope import Scope
-from gdew.notation.traversal import substitute
+from gdew.notation.traversal import names_in, substitute
 from gdew.oracle.arrays import Value, mapped
 from gdew.oracle.failures import BeforeStart, NoValue, OutOfTime, Undecided
-from gdew.oracle.finding import Counterexample, Finding
+from gdew.oracle.finding import Counterexample, Finding, Outcome
 from gdew.oracle.functions import FunctionClass
 from gdew.oracle.judge import Judge, Verdict
 from gdew.oracle.point import Point
@@ -44,53 +45,57 @@ def examine(
     is known of unspecified functions, and `varying` in which symbols a ∝ is meant. A point at which
     a side has no value counts for nothing. Unless `seconds` of processor time run out, `seed` settles the finding.
     """
+    for unknown, value in reversed(tuple(given)):
+        statement = _substituted(statement, {unknown: value})
+        facts = tuple(_substituted(fact, {unknown: value}) for fact in scope.facts)
+        scope = replace(scope, facts=facts)
     try:
-        for unknown, value in reversed(tuple(given)):
-            statement = _substituted(statement, {unknown: value})
-            facts = tuple(_substituted(fact, {unknown: value}) for fact in scope.facts)
-            scope = replace(scope, facts=facts)
-        if statement.sign == "∝":
-            statement, scope = _cross_multiplied(statement, scope, tuple(varying))
+        tested, scope = _as_equation(statement, scope, tuple(varying))
     except Undecided as error:
         return Finding(outcome="undecided", points=0, digits=0, reason=str(error))
     sampler = Sampler(
-        [statement], scope, functions=functions, seed=seed, digits=2 * digits + 40, seconds=seconds
+        [tested], scope, functions=functions, seed=seed, digits=2 * digits + 40, seconds=seconds
     )
-    evaluator = sampler.space.evaluator(digits)
-    judge = Judge(statement, evaluator, costly=sampler.space.is_costly)
-    return _Examination(sampler, judge, points, shrink).run()
+    judge = Judge(tested, sampler.space.evaluator(digits), costly=sampler.space.is_costly)
+    return _Examination(statement, sampler, judge, points).run(shrink=shrink)
 
 
 def _substituted(relation: Relation, values: Mapping[Expr, Expr]) -> Relation:
     return cast(Relation, substitute(relation, values))
 
 
-def _cross_multiplied(
+def _as_equation(
     statement: Relation, scope: Scope, varying: tuple[Symbol, ...]
 ) -> tuple[Relation, Scope]:
-    """f(x) ∝ g(x) as f(x) g(x′)ᵀ = g(x) f(x′)ᵀ."""
+    """f(x) ∝ g(x) as f(x)/g(x) = f(x′)/g(x′), or for arrays as f(x) g(x′)ᵀ = g(x) f(x′)ᵀ."""
+    if statement.sign != "∝":
+        return statement, scope
     left, right = (transpose(s) if s.is_row else s for s in (statement.left, statement.right))
     if left.shape != right.shape or not (varying or left.shape):
         raise Undecided("gdew does not know in which variable this proportionality is meant")
     twins: dict[Expr, Expr] = {}
+    taken = names_in(statement) | {name for name, _ in scope.symbols}
     for symbol in varying:
-        twins[symbol] = twin = replace(symbol, name=symbol.name._replace(above="''"))
+        primed = (symbol.name._replace(above=symbol.name.above + "'" * n) for n in count(1))
+        twins[symbol] = twin = replace(symbol, name=next(n for n in primed if n not in taken))
         scope = scope.with_symbol(twin, scope.domain(symbol))
     scope = scope.with_facts([_substituted(fact, twins) for fact in scope.facts])
+    if not left.shape:
+        return Relation("=", Div(left, right), substitute(Div(left, right), twins)), scope
     other_left, other_right = (transpose(substitute(side, twins)) for side in (left, right))
     return Relation("=", mul(left, other_right), mul(right, other_left)), scope
 
 
 class _Examination:
-    def __init__(self, sampler: Sampler, judge: Judge, wanted: int, shrink: bool) -> None:
-        self.sampler, self.judge, self.wanted, self.shrink = sampler, judge, wanted, shrink
+    def __init__(self, stated: Relation, sampler: Sampler, judge: Judge, wanted: int) -> None:
+        self.stated, self.sampler, self.judge, self.wanted = stated, sampler, judge, wanted
         self.search, self.evaluator = Search(sampler, judge), judge.evaluator
         self.held: list[Point] = []
         self.ties: list[Counterexample] = []
         self.obstacles: Counter[str] = Counter()
         self.undecided = 0
 
-    def run(self) -> Finding:
+    def run(self, *, shrink: bool) -> Finding:
         try:
             failure = self._sample() or self._tighten()
         except OutOfTime:
@@ -98,29 +103,27 @@ class _Examination:
                 return self._finding("undecided", "it takes too long to evaluate")
             failure = None
         if failure:
-            return self._finding("fails", str(failure), self._shrunk(failure))
+            return self._finding("fails", self._shrunk(failure) if shrink else failure)
         if self.ties and not self.held and len(self.ties) >= min(3, self.wanted):
-            return self._finding("fails", "", self.ties[0])
+            return self._finding("fails", self.ties[0])
         if self.ties:
-            return self._finding(
-                "undecided", f"the sides are equal {self.ties[0]}".split(", the left")[0]
-            )
+            return self._finding("undecided", f"the sides are equal at {self.ties[0].place}")
         if not self._is_enough():
             return self._finding("undecided", self.obstacles.most_common(1)[0][0])
-        count = f"{len(self.held)} point{'s' * (len(self.held) > 1)}"
-        return self._finding("holds", f"it held at {count}, to {self.judge.reached} digits")
+        points = f"{len(self.held)} point{'s' * (len(self.held) > 1)}"
+        return self._finding("holds", f"it held at {points}, to {self.judge.reached} digits")
 
     def _is_enough(self) -> bool:
         # The few points that the methods can decide are often the degenerate ones.
         return len(self.held) >= max(min(self.wanted / 2, 3), self.undecided)
 
-    def _finding(self, outcome: str, reason: str, example: Counterexample | None = None) -> Finding:
+    def _finding(self, outcome: Outcome, reason: str | Counterexample) -> Finding:
         return Finding(
-            outcome=outcome,  # type: ignore[arg-type]
+            outcome=outcome,
             points=len(self.held),
             digits=self.judge.reached if self.held else 0,
-            reason=str(example) if example else reason,
-            counterexample=example,
+            reason=str(reason),
+            counterexample=None if isinstance(reason, str) else reason,
         )
 
     def _sample(self) -> Counterexample | None:
@@ -169,7 +172,7 @@ class _Examination:
 
     def _shrunk(self, failure: Counterexample) -> Counterexample:
         with suppress(NoValue, OutOfTime):
-            point = self.search.shrink(failure.point) if self.shrink else failure.point
+            point = self.search.shrink(failure.point)
             if point is not failure.point and self.judge.verdict(point) == "fails":
                 return self._example(point)
         return failure
@@ -188,5 +191,7 @@ class _Examination:
         def side(expr: Expr) -> Value:
             return mapped(float, evaluator(expr))
 
-        right = None if statement.sign in "∈⊆" else side(statement.right)
-        return Counterexample(point=point, keys=tuple(read), left=side(statement.left), right=right)
+        ratios = self.stated.sign == "∝" and not self.stated.left.shape
+        shown = statement if ratios else self.stated
+        left, right = side(shown.left), None if shown.sign in "∈⊆" else side(shown.right)
+        return Counterexample(point=point, keys=tuple(read), left=left, right=right, ratios=ratios)

@@ -14,6 +14,8 @@ from gdew.oracle.arrays import Value, distance, flat, largest, mapped, sizes_of
 from gdew.oracle.draws import rounded
 from gdew.oracle.point import Formula, Key, Point, subject
 
+Outcome = Literal["holds", "fails", "undecided"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Counterexample:
@@ -25,22 +27,32 @@ class Counterexample:
     left: Value
     right: Value
     """Floats, in nested lists. The right side is None if it is a set."""
+    ratios: bool = False
+    """Whether `left` and `right` are the ratios of the sides of a ∝, without and with primes."""
 
     @property
     def values(self) -> tuple[tuple[Expr, Expr], ...]:
         """Each symbol, member or function with its value; long fractions are rounded."""
         return tuple(_as_expression(key, self.point) for key in self.keys)
 
-    def __str__(self) -> str:
+    @property
+    def place(self) -> str:
+        """The values, as text."""
         shown = [
             f"{to_text(name)} = {to_text(value) if key[0].role == 'function' else self._text(key)}"
             for key, (name, value) in zip(self.keys, self.values, strict=True)
         ]
+        return ", ".join(shown)
+
+    def __str__(self) -> str:
         figures = self._figures()
         sides = f"the left side is {_array_text(self.left, figures)}"
         if self.right is not None:
             sides += f" and the right side is {_array_text(self.right, figures)}"
-        return f"at {', '.join(shown)}, {sides}" if shown else sides
+        if self.ratios:
+            first, second = (_array_text(ratio, figures) for ratio in (self.left, self.right))
+            sides = f"the ratio of the sides is {first}, but {second} at the primed values"
+        return f"at {self.place}, {sides}" if self.keys else sides
 
     def _text(self, key: Key) -> str:
         text = _array_text(self.point[key], 6)
@@ -89,7 +101,7 @@ def _as_expression(key: Key, point: Point) -> tuple[Expr, Expr]:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    outcome: Literal["holds", "fails", "undecided"]
+    outcome: Outcome
     points: int
     """The number of points at which the statement was seen to hold."""
     digits: int

@@ -18,7 +18,7 @@ from gdew.oracle.failures import NoValue, Undecided, Undefined
 from gdew.oracle.features import exponents, is_mixture, switches, termwise
 from gdew.oracle.gauss import hermite
 from gdew.oracle.machine import Cell, Code, Site
-from gdew.oracle.newton import Minimum, Unbounded, minimise
+from gdew.oracle.newton import Minimum, Unbounded, height, minimise
 from gdew.oracle.quadrature import Estimate, tensor
 from gdew.oracle.regions import Axis, Region
 
@@ -131,6 +131,11 @@ class _Integral:
             return None
         if not mode.factor or mode.error > 1e-5:
             return None
+        # A peak as flat as that of e^(−x⁴) has a width that its curvature does not tell.
+        for axis, row in enumerate(mode.factor):
+            level = height(depth, chart.nudged(mode.point, [axis], 1 / self.context.norm(row)))
+            if level is None or not 0.02 < level - mode.value < 20:
+                return None
         for spread in (2, 4, 8, 16) * 2 if self.machine.doubt or mode.bent else ():
             with suppress(NoValue):
                 other = minimise(arithmetic, depth, chart, chart.inside(rng, spread), 6)

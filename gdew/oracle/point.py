@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from copy import copy
 from typing import Any, NamedTuple
 
 from gdew.notation.build import constant_value, number
@@ -78,6 +77,10 @@ class Point:
         return self.draw is None and key in self.values
 
     def changed(self, changes: Mapping[Key, Value]) -> Point:
-        point = copy(self)
-        point.values = {**self.values, **changes}
+        point = Point()
+        vars(point).update(vars(self), values={**self.values, **changes})
         return point
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The values drawn so far travel to another process; the sampler stays.
+        return {**vars(self), "draw": None}
