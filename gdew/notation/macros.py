@@ -23,6 +23,10 @@ _DIRECTIVE = re.compile(r"%+\s*gdew:")
 _COMMANDS = {r"\newcommand", r"\renewcommand", r"\providecommand", r"\DeclareRobustCommand"}
 _DOCUMENT_COMMANDS = {rf"\{verb}DocumentCommand" for verb in ("New", "Renew", "Declare")}
 _INPUTS = {r"\input", r"\include", r"\subfile", r"\import", r"\subimport"}
+_PROGRAMMING = re.compile(r"\\(?:[iI]f(?!f$)|@if|csname|expandafter|futurelet|loop$)")
+_STRUCTURE = re.compile(
+    r"\\(?:item|label|(?:eq)?ref|(?:sub)*section|chapter|input|[][()]|(?:begin|end)\{(?:document|proof|equation|align)\*?\})"
+)
 _PACKAGES = {r"\usepackage", r"\RequirePackage"}
 
 
@@ -188,34 +192,50 @@ class Macros:
             yield from self._included(token, stream)
         elif token.text == r"\iffalse":
             _skip_conditional(stream)
+        elif token.text == r"\IfFileExists":
+            name, present, absent = self.expand(stream.word()), stream.argument(), stream.argument()
+            stream.extendleft(reversed(present if _found(name, self._roots(token)) else absent))
         elif token.text == r"\endinput":
             stream.clear()
         elif token.text == r"\let":
             name, _, other = stream.word(), stream.accept("="), stream.word()
             self._macros[name] = self._macros.get(other, _Macro((other or " ",), final=True))
-            if other in (r"\relax", r"\undefined"):
+            if other in (r"\relax", r"\undefined") or _STRUCTURE.fullmatch(name):
                 del self._macros[name]
         elif (defined := _defined(token.text, stream)) is not None:
             keeps = token.text == r"\providecommand"
-            self._macros |= {n: m for n, m in defined.items() if not (keeps and n in self._macros)}
+            self._macros |= {
+                name: _Macro((f"{name}@",), final=True) if _is_program(macro) else macro
+                for name, macro in defined.items()
+                if not (keeps and name in self._macros) and not _STRUCTURE.fullmatch(name)
+            }
         elif token.text != r"\xspace":
             yield token
+
+    def _roots(self, token: Token) -> list[Path]:
+        """Where TeX would look for a file, then where its author may have meant it to."""
+        return [*(path.parent for path in self._open), token.origin.file.parent, Path()]
 
     def _included(self, token: Token, stream: Stream) -> Iterator[Token]:
         stream.option()
         folder = stream.word() if token.text.endswith("import") else ""
         names = self.expand(_file_name(stream))
-        roots = [token.origin.file.parent, *(path.parent for path in self._open), Path()]
+        roots = self._roots(token)
         if token.text in _PACKAGES:
             for name in names.split(","):
                 path = _found(f"{name.strip()}.sty", roots)
                 if path and path.resolve() not in self._packages:
                     self._packages.add(path.resolve())
                     deque(self.read(path), maxlen=0)
-        elif path := _found(str(Path(folder, names)), roots[1:2] + roots):
+        elif path := _found(str(Path(folder, names)), roots):
             yield from self.read(path)
         else:
             self.report(token.origin, f"there is no file {names} to {token.text}.")
+
+
+def _is_program(macro: _Macro) -> bool:
+    """Whether the macro computes. gdew leaves such a one as a command that nothing knows."""
+    return any(map(_PROGRAMMING.match, macro.body))
 
 
 def _file_name(stream: Stream) -> str:

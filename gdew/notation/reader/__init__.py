@@ -8,7 +8,7 @@ from gdew.notation.expression import Expr, Relation
 from gdew.notation.reader import declarations
 from gdew.notation.reader.inference import Search
 from gdew.notation.reader.parser import parse
-from gdew.notation.reader.syntax import Items, factors_in
+from gdew.notation.reader.syntax import Chain, Items, factors_in
 from gdew.notation.reader.terms import TermReader
 from gdew.notation.scope import Scope
 
@@ -34,18 +34,26 @@ class Reader(TermReader):
             self.formula = formula
             declarations.declare(self, statement)
 
+    def assume(self, formula: str) -> None:
+        """Take a relation as a fact, even if it looks like a definition."""
+        chain = self.chain(formula)
+        for relation in self.relations(chain):
+            declarations.assume(self, relation, chain)
+
+    def chain(self, formula: str) -> Chain:
+        """The layout of one relation, whose sides are still to be read."""
+        items = self._parsed(formula)
+        if items.separators or len(items.chains[0].signs) != 1:
+            raise self.error("gdew expected two sides and one relation sign here.", items)
+        return items.chains[0]
+
     def expression(self, formula: str) -> Expr:
         """A formula with a value, or a single relation."""
         items = self._parsed(formula)
-        return self._relation(items) if items.chains[0].signs else self.value(items)
+        return self.statement(formula) if items.chains[0].signs else self.value(items)
 
     def statement(self, formula: str) -> Relation:
-        return self._relation(self._parsed(formula))
-
-    def _relation(self, items: Items) -> Relation:
-        if items.separators or len(items.chains[0].signs) != 1:
-            raise self.error("gdew expected two sides and one relation sign here.", items)
-        return self.relations(items.chains[0])[0]
+        return self.relations(self.chain(formula))[0]
 
 
 class Reading(NamedTuple):

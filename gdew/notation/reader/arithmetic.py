@@ -27,6 +27,7 @@ from gdew.notation.traversal import free_symbols
 SPREAD = 2.0
 SCALAR_AS_ARRAY = 3.0
 COORDINATEWISE = 0.5
+_THRESHOLDS = ("epsilon", "lambda", "eta", "tau")
 
 
 def same_shape(context: Context, parts: Sequence[Expr], node: Syntax, verb: str) -> None:
@@ -41,7 +42,13 @@ def same_shape(context: Context, parts: Sequence[Expr], node: Syntax, verb: str)
 def spread(context: Context, parts: Sequence[Expr], node: Syntax, verb: str) -> None:
     same_shape(context, parts, node, verb)
     if any(part.shape for part in parts):
-        context.strain += SPREAD * sum(not p.shape and bool(free_symbols(p)) for p in parts)
+        context.strain += sum(_oddness(p) for p in parts)
+
+
+def _oddness(part: Expr) -> float:
+    """A number, or a threshold such as the λ of |u| − λ, is readily added to each coordinate."""
+    letters = set() if part.shape else {symbol.name.letter for symbol in free_symbols(part)}
+    return SPREAD if letters - {*_THRESHOLDS} else COORDINATEWISE * bool(letters)
 
 
 def added(context: Context, terms: Sequence[Expr], node: Syntax) -> Expr:
@@ -64,6 +71,8 @@ def _is_coordinatewise(expr: Expr) -> bool:
 def multiplied(context: Context, left: Expr, right: Expr, sign: str, node: Syntax) -> Expr:
     """`left` times `right`, where `sign` is the operator between them, if there is one."""
     if not left.shape or not right.shape:
+        context.strain += SCALAR_AS_ARRAY * (sign == "⊙" and bool(left.shape or right.shape))
+        context.strain += COORDINATEWISE * left.is_row
         return _juxtaposed(left, right)
     if sign == "⊙":
         return _hadamard(context, left, right, node)

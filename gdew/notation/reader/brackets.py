@@ -23,6 +23,7 @@ from gdew.notation.expression import (
 from gdew.notation.reader import arithmetic
 from gdew.notation.reader.context import Context
 from gdew.notation.reader.patterns import is_dots, read_column
+from gdew.notation.reader.probability import read_moment
 from gdew.notation.reader.scripts import is_transpose, with_scripts
 from gdew.notation.reader.sets import read_size
 from gdew.notation.reader.symbols import plain_symbol
@@ -44,9 +45,18 @@ def read_fence(context: Context, factor: Factor, fence: Fence) -> Expr:
         value = _cases(context, factor, inner)
     elif opener == "⟨":
         parts = context.values(items)
+        if len(parts) == 1:
+            mean = read_moment(context, "E", replace(factor, sup=None), parts, factor)
+            return with_scripts(context, mean, replace(factor, sub=None))
         if len(parts) != 2:
             raise context.error("an inner product takes two arguments.", factor)
         value = arithmetic.inner_product(context, parts[0], parts[1], factor)
+        if factor.sub:
+            pulled = arithmetic.multiplied(context, context.value(factor.sub), parts[1], "", factor)
+            value, factor = (
+                arithmetic.inner_product(context, parts[0], pulled, factor),
+                replace(factor, sub=None),
+            )
     elif opener in ("(", "[") and set(items.separators) == {","}:
         value = _tuple(context, factor, items)
     elif opener == "" and items.side and len(items.side.terms) > 1:

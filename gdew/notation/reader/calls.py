@@ -30,6 +30,8 @@ _USUALLY_FUNCTIONS = {*"fhFJ", "phi", "psi", "Phi", "Psi"}
 _OFTEN_FUNCTIONS = {*"gLRpq", "ell"}
 
 MAX_NODES = 20_000
+SQUARED = "2"
+"""The label of a parameter that is written as a square, as in ℓ(μ, σ²)."""
 
 Head = Symbol | Member
 
@@ -104,19 +106,30 @@ def read_application(context: Context, cursor: Cursor) -> tuple[Head, list[Expr]
     if inside is None:
         head = read_head(context, spelling, ())
         parameters = context.scope.parameters[function_of(head)]
-        if any(context.known(parameter.name) != parameter for parameter in parameters):
+        usual = [_usual_argument(context, parameter) for parameter in parameters]
+        if None in usual:
             raise context.error(
                 f"{spelling.name.text} is a function; give it its argument.", letter
             )
         return (
             head,
-            list(parameters),
+            list(filter(None, usual)),
             replace(spelling.rest, sup=None),
             replace(spelling.rest, primes=0),
         )
     arguments = context.values(Items(inside.chains))
     brackets = replace(cursor.factors.popleft(), start=letter.start)
     return read_head(context, spelling, arguments), arguments, spelling.rest, brackets
+
+
+def _usual_argument(context: Context, parameter: Symbol) -> Expr | None:
+    """What a function without brackets is applied to: the letter in its definition."""
+    if parameter.name.above == SQUARED:
+        root = context.known(parameter.name._replace(above=""))
+        return root and build.power(root, build.number(2))
+    if context.lenient and parameter.name.letter == "z" and not context.known(parameter.name):
+        return context.add(parameter, guessed=True)  # ∇²f ⪰ 0 is meant at any point.
+    return parameter if context.known(parameter.name) == parameter else None
 
 
 def read_call(context: Context, cursor: Cursor) -> Expr:

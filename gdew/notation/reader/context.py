@@ -30,7 +30,8 @@ class Plan:
     sizes: Mapping[Hashable, Expr] = field(default_factory=dict)
     families: frozenset[Name] = frozenset()
     """Names whose numbered subscripts pick members, since a letter does so somewhere."""
-    vectors_first: bool = False
+    first_rank: int | None = None
+    """Start from vectors for the usual letters (1), or from scalars for all but bold ones (0)."""
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import compress
 
 from gdew.notation import build
 from gdew.notation.domains import as_set
@@ -22,15 +23,23 @@ from gdew.notation.expression import (
 )
 from gdew.notation.names import Name
 from gdew.notation.reader import arithmetic
-from gdew.notation.reader.calls import MAX_NODES, function_spelling
+from gdew.notation.reader.calls import MAX_NODES, SQUARED, function_spelling
 from gdew.notation.reader.context import Context
-from gdew.notation.reader.indices import read_index
+from gdew.notation.reader.indices import is_index_letter, read_index
 from gdew.notation.reader.probability import read_law
-from gdew.notation.reader.symbols import new_family, plain_symbol, read_symbol, spell
+from gdew.notation.reader.symbols import Spelling, new_family, plain_symbol, read_symbol, spell
 from gdew.notation.reader.syntax import Chain, Factor, Items, mentions
 from gdew.notation.scope import Definition, FunctionDefinition
 from gdew.notation.text import to_text
-from gdew.notation.traversal import depends_on, free_symbols, fresh_name, names_in, node_count, walk
+from gdew.notation.traversal import (
+    depends_on,
+    free_symbols,
+    fresh_name,
+    names_in,
+    node_count,
+    substitute,
+    walk,
+)
 
 
 def define(context: Context, chain: Chain) -> bool:
@@ -44,7 +53,7 @@ def define(context: Context, chain: Chain) -> bool:
         return False
     spelling = spell(context, factors[0], declaring=True)
     if not spelling.rest.is_bare:
-        return False
+        return _is_coordinate(context, spelling) and _define_coordinate(context, chain)
     if not spelling.indices(context):
         return _define_symbol(context, chain, spelling.name)
     if not context.known(spelling.name, family=True) and not context.known(spelling.name):
@@ -54,6 +63,20 @@ def define(context: Context, chain: Chain) -> bool:
                 arity = len(spelling.indices(context))
                 context.add(new_family(context, spelling, shape, arity), guessed=True)
     return _define_members(context, chain, read_symbol(context, spelling))
+
+
+def _is_coordinate(context: Context, spelling: Spelling) -> bool:
+    """Whether this is wₜᵏ, coordinate k of a member."""
+    upper = spelling.rest.sup.only if spelling.rest.sup else None
+    return bool(
+        spelling.below and upper and upper.text in "ijk" and is_index_letter(context, upper)
+    )
+
+
+def _define_coordinate(context: Context, chain: Chain) -> bool:
+    target = context.side(chain.sides[0])
+    context.strain += arithmetic.SCALAR_AS_ARRAY * (not isinstance(target, Entry))
+    return _define_members(context, chain, target)
 
 
 def _value(context: Context, chain: Chain) -> Expr:
@@ -150,6 +173,11 @@ def _define_function(context: Context, chain: Chain, letter: Factor, inside: Ite
     is_value = earlier and earlier.role != "function" and earlier not in context.scope.guessed
     if len(letters) != len(inside.chains) or not spelling.rest.is_bare or is_value:
         return False
+    squared = [bool(f.sup and f.sup.only and f.sup.only.text == SQUARED) for f in letters]
+    letters = [
+        replace(f, sup=None) if is_square else f
+        for f, is_square in zip(letters, squared, strict=True)
+    ]
     if any(
         spell(context, each).indices(context) or not spell(context, each).rest.is_bare
         for each in letters
@@ -166,8 +194,17 @@ def _define_function(context: Context, chain: Chain, letter: Factor, inside: Ite
         if value.shape or not isinstance(region, Box | Simplex):
             raise context.error("∝ defines a density: a scalar function of a real variable.", chain)
         value = Div(value, Integral(parameters[0], region, value))
+    squares = {
+        root: replace(root, name=root.name._replace(above=SQUARED))
+        for root in compress(parameters, squared)
+    }
+    value = substitute(value, {root: build.apply("sqrt", each) for root, each in squares.items()})
+    parameters = tuple(squares.get(parameter, parameter) for parameter in parameters)
     function = new_family(context, spelling, value.shape, len(indices), "function")
-    if depends_on(value, function):
+    namesakes = [symbol for symbol in free_symbols(value) if symbol.name == function.name]
+    if any(
+        s.role == "value" or s.arity == function.arity for s in namesakes if s not in parameters
+    ):
         raise context.error("gdew does not read a function that is defined by itself.", chain)
     if any(d.function == function and d.indices == indices for d in context.scope.functions):
         raise context.error(f"{function.name.text} is defined twice.", chain)

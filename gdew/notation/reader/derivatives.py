@@ -26,6 +26,7 @@ from gdew.notation.reader.calls import (
     read_application,
 )
 from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.indices import indexed
 from gdew.notation.reader.reductions import take_terms_using, uses
 from gdew.notation.reader.scripts import is_transpose, with_scripts
 from gdew.notation.reader.symbols import read_symbol, spell
@@ -78,11 +79,17 @@ def read_leibniz(context: Context, cursor: Cursor) -> Expr:
             wrts.append((replace(factor, sup=None), _order(context, factor)))
         else:
             wrts.append((factor, 1))
+    # In ∂/∂σ² the variable is σ² itself.
+    in_square = [order for _, order in wrts] == [2] and not above[0].sup and len(below) == 2
+    if in_square:
+        wrts = [(wrts[0][0], 1)]
     if sum(order for _, order in wrts) != _order(context, above[0]):
         raise context.error("the orders above and below the line differ.", fraction)
-    if not above[1:]:
-        return _laid_out(context, _differentiate(context, fraction, wrts, cursor), fraction)
-    value = _differentiate(context, fraction, wrts, Cursor(deque(above[1:])), whole=True)
+    operand = Cursor(deque(above[1:])) if above[1:] else cursor
+    value = _differentiate(context, fraction, wrts, operand, whole=operand is not cursor)
+    if in_square:
+        root = context.scalar(side_of([wrts[0][0]]), "a squared variable")
+        value = build.div(value, build.mul(build.number(2), root))
     return with_scripts(context, _laid_out(context, value, fraction), fraction)
 
 
@@ -202,7 +209,7 @@ def _of_call(
         if position is not None:
             value = called(context, head, arguments, brackets, order=wrts[0][1], position=position)
             if isinstance(place, Entry):
-                value = Entry(value, place.indices * wrts[0][1])
+                value = indexed(context, value, place.indices * wrts[0][1], brackets)
             return with_scripts(context, value, brackets)
     for factor, count in reversed(wrts):
         value = _in_place(context, value, _place(context, factor), count, brackets)
@@ -265,7 +272,9 @@ def _in_place(context: Context, body: Expr, place: Expr, order: int, node: Facto
                 _in_place(context, build.entry(body, index), place, order, node),
             )
         for _ in range(order):
-            body = Entry(_in_place(context, body, place.array, 1, node), place.indices)
+            body = indexed(
+                context, _in_place(context, body, place.array, 1, node), place.indices, node
+            )
         return body
     if isinstance(place, Named) and isinstance(place.label, Symbol):
         return differentiated(context, place.label, _held(body, place), place, order, node)

@@ -46,15 +46,16 @@ class Search(Generic[Reader, Result]):
         self._attempts = 0
 
     def readings(self) -> Iterator[tuple[Result, Scope, float]]:
-        """The best reading, then those one guess away from it, each with its extra cost."""
+        """The best reading, then those one guess away or in scalars, each with its extra cost."""
         first = self._attempt(Plan())
         best = self._improved(first)
         if isinstance(best.outcome, NotationError):
             raise best.outcome
         yield (*self._finished(best), 0.0)
-        others = (self._attempt(plan) for plan in self._neighbours(best, 1))
+        others = map(self._attempt, (*self._neighbours(best, 1), Plan(first_rank=0)))
         for other in sorted(others, key=lambda attempt: attempt.cost):
-            if not isinstance(other.outcome, NotationError):
+            is_new = other.context.guesses != best.context.guesses
+            if is_new and not isinstance(other.outcome, NotationError):
                 yield (*self._finished(other), other.cost - best.cost)
 
     def _attempt(self, plan: Plan) -> Attempt[Result]:
@@ -75,7 +76,7 @@ class Search(Generic[Reader, Result]):
     def _improved(self, best: Attempt[Result]) -> Attempt[Result]:
         if self._is_settled(best):
             return best
-        starts = (best, self._attempt(Plan(vectors_first=True)))
+        starts = (best, self._attempt(Plan(first_rank=1)))
         for start in sorted(starts, key=lambda attempt: attempt.cost):
             best = min(best, self._descended(start), key=lambda attempt: attempt.cost)
             if self._is_settled(best):

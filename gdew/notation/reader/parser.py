@@ -30,7 +30,7 @@ _OPENING = {"OPEN": "CLOSE", "LBRACE": "RBRACE", "BEGIN": "END"}
 
 @lru_cache(maxsize=4096)
 def parse(formula: str) -> Items:
-    tokens = _paired(_joined(tokenize(formula)), formula)
+    tokens = _paired(_joined(tokenize(formula), formula), formula)
     while tokens and tokens[-1].kind == "SEPARATOR":
         tokens.pop()
     tokens = _constraints_lowered(tokens, formula)
@@ -51,7 +51,7 @@ def parse(formula: str) -> Items:
     return result
 
 
-def _joined(tokens: list[Token]) -> list[Token]:
+def _joined(tokens: list[Token], formula: str) -> list[Token]:
     r"""Signs that are typed in two pieces: \arg\min, : =, and \left| \left|."""
     joined: list[Token] = []
     for token in tokens:
@@ -60,7 +60,18 @@ def _joined(tokens: list[Token]) -> list[Token]:
             joined[-1] = before._replace(text=f"arg{token.text}", end=token.end)
         elif (before.kind, before.text, token.text) == ("SEPARATOR", ":", "="):
             joined[-1] = before._replace(kind="RELATION", text=":=", end=token.end)
-        elif before.kind == token.kind and before.text == token.text == "|":
+        elif (
+            before.text == "dots"
+            and token.text == ","
+            and joined[-2:-1]
+            and joined[-2].kind == "SIGN"
+        ):
+            continue
+        elif (
+            before.kind == token.kind
+            and before.text == token.text == "|"
+            and _is_half_of_norm(formula[token.start : token.end])
+        ):
             joined[-1] = before._replace(text="‖", end=token.end)
         elif (before.kind == token.kind == "SEPARATOR" and before.text == ",") or (
             before.kind == "SEPARATOR" and token.kind in ("CELL", "ROW", "END")
@@ -69,6 +80,10 @@ def _joined(tokens: list[Token]) -> list[Token]:
         else:
             joined.append(token)
     return joined
+
+
+def _is_half_of_norm(spelling: str) -> bool:
+    return spelling not in (r"\lvert", r"\rvert")
 
 
 def _constraints_lowered(tokens: list[Token], formula: str) -> list[Token]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from gdew.notation import build
 from gdew.notation.expression import (
+    INFINITY,
     ONE,
     Add,
     Array,
@@ -131,6 +132,8 @@ def _first_of_run(before: Sequence[Expr], last: Expr) -> int:
             steps = [_gap(*pair) for pair in _differences(before[at - 1], before[at])]
         except _NoPatternError:
             break
+        if any(set(step) != {ONE} for step in steps):
+            break
         if len(steps) != count or any(step not in ({ONE: 1}, {ONE: -1}) for step in steps):
             raise _NoPatternError
         at -= 1
@@ -152,6 +155,21 @@ def continued_sum(context: Context, before: list[Expr], last: Expr, node: Syntax
         return [*before[:at], Reduce("sum", *_run(context, before[at], last))]
     except _NoPatternError:
         raise _refusal(context, node) from None
+
+
+def series(context: Context, before: list[Expr], node: Syntax) -> list[Expr]:
+    """The terms before dots that never end, with those of the pattern gathered into a series."""
+    try:
+        if len(before) < 3 or (at := _first_of_run(before[:-1], before[-1])) > len(before) - 2:
+            raise _NoPatternError
+        index, span, term = _run(context, before[at], before[-1])
+        if _gap(span.first, span.last) != {ONE: len(before) - 1 - at} or _gap(
+            *_differences(before[at], before[-1])[0]
+        ) != _gap(span.first, span.last):
+            raise _NoPatternError
+    except _NoPatternError:
+        raise _refusal(context, node) from None
+    return [*before[:at], Reduce("sum", index, Span(span.first, INFINITY), term)]
 
 
 def read_column(context: Context, sides: Sequence[Side], node: Syntax) -> Expr:

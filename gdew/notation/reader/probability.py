@@ -45,6 +45,8 @@ def normal_density(
     gap = build.sub(point, mean)
     if spread.shape:
         arithmetic.square(context, spread, node, "a covariance")
+        if not gap.shape:
+            raise context.clash(f"{context.describe(spread)}, but a variance is a scalar.", node)
         pulled = arithmetic.multiplied(context, build.inverse(spread), gap, "", node)
         volume: Expr = ArrayFunction("det", Mul((TWO, PI, spread)))
         distance = build.mul(build.transpose(gap), pulled)
@@ -77,7 +79,7 @@ def read_law(context: Context, subject: Side, law: Side) -> tuple[Symbol, Expr]:
     if subject.only is None:
         raise context.error("gdew expected a single variable here.", subject)
     symbol = plain_symbol(context, subject.only)
-    if spread.shape and not symbol.shape:
+    if len(symbol.shape) != len(spread.shape[:1]):
         raise context.clash(f"{context.describe(symbol)}, but {context.describe(spread)}.", law)
     return symbol, normal_density(context, symbol, mean, spread, node=law)
 

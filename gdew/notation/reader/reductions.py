@@ -189,6 +189,8 @@ def _reach(context: Context, operator: Factor, names: Sequence[Name], cursor: Cu
     count = ends[0] if ends else len(factors)
     if count and factors[count - 1].kind == "OPERATOR":
         count -= 1
+    if not factors and cursor.later:
+        return Side((cursor.later.popleft(), *take_terms_using(cursor, names)))
     if not count:
         raise context.error("nothing follows this operator.", operator)
     own = Term(tuple(cursor.take(count)))
@@ -207,7 +209,8 @@ def _later_terms(
         is_bound = context.either(operator, {"bound": 0.0, "free": 0.8}) == "bound"
         return take_terms_using(cursor, names) if is_bound else []
     following = cursor.later[0]
-    alike = following.negative and following.factors[0].text == own.factors[0].text
+    is_call = len(following.factors) == 2 and following.factors[1].fenced() is not None
+    alike = is_call and following.negative and following.factors[0].name == own.factors[0].name
     if alike and context.either(operator, {"outside": 0.0, "inside": 0.3}) == "inside":
         return [cursor.later.popleft()]
     return []

@@ -64,7 +64,9 @@ def _transposed(context: Context, value: Expr, factor: Factor, side: Side | None
     if not is_transpose(mark) or (term.signed and not term.negative):
         return None
     if not value.shape and mark.kind == "LETTER":
-        if context.either(factor, {"power": 1.0, "transpose": 1.5}) == "power":
+        count = context.known(mark.name)
+        context.strain += count is None or count in context.scope.sizes | context.scope.guessed
+        if context.either(factor, {"power": 0.0, "transpose": 0.5}) == "power":
             return None
     if term.negative:
         value = arithmetic.raised(context, value, build.number(-1), factor)

@@ -18,6 +18,8 @@ from gdew.notation.expression import (
     Expr,
     Mul,
     Named,
+    Neg,
+    Power,
     Reduce,
     Span,
     Symbol,
@@ -158,7 +160,7 @@ def _named(word: str, arguments: list[Expr], value: Expr) -> Expr:
 
 
 def _evaluate(context: Context, word: str, arguments: list[Expr], node: Factor) -> Expr:
-    count = {"KL": 2, "beta": 2, "normal": 3}.get(word, 1)
+    count = {"KL": 2, "beta": 2, "normal": 3, "gamma density": 3, "beta density": 3}.get(word, 1)
     if len(arguments) != count:
         raise context.error(f"this function takes {count} argument{'s' * (count > 1)}.", node)
     first = arguments[0]
@@ -180,6 +182,18 @@ def _evaluate(context: Context, word: str, arguments: list[Expr], node: Factor) 
         case "beta":
             gammas = Mul(tuple(Apply("gamma", (argument,)) for argument in arguments))
             return Div(gammas, Apply("gamma", (build.add(*arguments),)))
+        case "gamma density":
+            _, shape, rate = arguments
+            kernel = Mul(
+                (Power(first, build.sub(shape, ONE)), Apply("exp", (Neg(Mul((rate, first))),)))
+            )
+            return Mul((Div(Power(rate, shape), Apply("gamma", (shape,))), kernel))
+        case "beta density":
+            bases = (first, build.sub(ONE, first))
+            powers = (
+                Power(x, build.sub(a, ONE)) for x, a in zip(bases, arguments[1:], strict=True)
+            )
+            return Div(Mul(tuple(powers)), _evaluate(context, "beta", arguments[1:], node))
         case "normal":
             return _named(word, arguments, normal_density(context, *arguments, node=node))
         case "logdet":

@@ -40,6 +40,8 @@ class Spelling:
 
 def spell(context: Context, factor: Factor, *, declaring: bool = False) -> Spelling:
     name, rest = factor.name, factor
+    if factor.bold and context.known(name) in context.scope.sizes:
+        name = name._replace(script=True)  # A direction 𝐝 in ℝᵈ is not its own size.
     above: tuple[Side, ...] = ()
     parts = list(factor.sup.factors) if factor.sup else []
     primes = factor.primes
@@ -177,10 +179,21 @@ def _picks_member(context: Context, spelling: Spelling, indices: list[Expr]) -> 
         return True
     if any(isinstance(index, Whole) or is_set(index) for index in indices) and not family:
         return False
+    if bare and len(bare.axes) == len(indices) == 2 and bare not in context.scope.guessed:
+        if family is None or family in context.scope.guessed:
+            return False
     if bare and family:
+        has_upper_index = (
+            factor.sup
+            and factor.sup.only
+            and factor.sup.only.kind == "LETTER"
+            and is_index(context, factor.sup)
+            and not is_transpose(factor.sup.only)
+        )
         coordinate = name in context.scope.bold and not factor.bold
         is_lowered = name not in context.scope.raised
         likely = is_lowered and not coordinate and not _runs_along(context, indices[0], bare)
+        likely = likely or (is_lowered and bool(has_upper_index))
         costs = {True: float(not likely), False: float(likely)}
         return context.guess((name, "member", indices[0], factor.bold), costs)
     if bare:
@@ -231,8 +244,9 @@ def _guess_shape(
     allowed = {rank: cost for rank, cost in costs.items() if rank >= min(least_rank, 2)}
     if least_rank == 1:
         allowed = {1: 0.0, 2: allowed[2] + 0.2}
-    eager = context.plan.vectors_first and name.letter in _USUALLY_VECTORS
-    rank = context.guess((name, family), allowed, first=1 if eager else None)
+    first = context.plan.first_rank
+    suits = name.letter in _USUALLY_VECTORS if first else not factor.bold
+    rank = context.guess((name, family), allowed, first=first if suits else None)
     if twin and rank == len(twin.axes) and twin.name == name:
         return twin.shape
     return tuple(context.size((name, family, axis)) for axis in range(rank))

@@ -35,7 +35,7 @@ from gdew.notation.reader.derivatives import is_leibniz, read_leibniz, read_nabl
 from gdew.notation.reader.indices import indexed, is_index, read_index, split_indices
 from gdew.notation.reader.integrals import read_integral, read_limit
 from gdew.notation.reader.optima import read_optimum
-from gdew.notation.reader.patterns import continued_sum, count_to, is_dots
+from gdew.notation.reader.patterns import continued_sum, count_to, is_dots, series
 from gdew.notation.reader.reductions import read_reduction
 from gdew.notation.reader.scripts import is_transpose, with_scripts
 from gdew.notation.reader.sets import SymmetricMatrices, read_set, read_shape, shape_of
@@ -74,6 +74,8 @@ class TermReader(Context):
             if is_dots(term) and terms and later and later[0].negative == term.negative:
                 count_to(self, later[0])
                 terms = continued_sum(self, terms, self._term(later.popleft(), later), term)
+            elif is_dots(term) and not later:
+                terms = series(self, terms, term)
             else:
                 terms.append(self._term(term, later))
         return arithmetic.added(self, terms, side)

@@ -17,6 +17,7 @@ MAX_DIGITS = 100
 _PIECE = re.compile(r"%[^\n]*|\\[a-zA-Z]+|\\.|[0-9]*\.?[0-9]+|\.\.\.|\|\||:=|<=|>=|\S", re.DOTALL)
 _LABELS = re.compile(r"\+\+?|-|[>≥]0|[·*:]")
 _ROW_ENDS = ("\\\\", r"\end")
+_CASE_WORDS = ("if", "for", "when", "otherwise", "else")
 _SCRIPT_SIGNS = {"<super>": "^", "<sub>": "_"}
 _SIMPLE = {"^": "CARET", "_": "UNDER", "'": "PRIME", "′": "PRIME", "’": "PRIME", "!": "BANG"}
 _SIMPLE |= {"&": "CELL", "\\\\": "ROW"}
@@ -220,6 +221,10 @@ class _Lexer:
             kind = "frac" if text in words.FRACTIONS else "binom"
             parts = self.braced_argument(piece, pieces) + self.braced_argument(piece, pieces)
             return [Token("COMMAND", kind, start, end), *parts]
+        if text in (r"\pm", "±") and len(pieces) > 1 and pieces[0].text == "1":
+            if pieces[1].text in (r"\}", r"\right"):
+                kinds = {"-": "SIGN", "1": "NUMBER", ",": "SEPARATOR"}
+                return [Token(kind, part, start, end) for part, kind in kinds.items()]
         if text in (r"\sqrt", "√"):
             return self.root(piece, pieces)
         if text in words.WITH_IGNORED_ARGUMENT:
@@ -279,7 +284,7 @@ class _Lexer:
         spelled = {"<": "⟨", ">": "⟩"}.get(bracket.text, bracket.text)
         tokens = self.read(bracket._replace(text=spelled), pieces)
         kind = {"l": "OPEN", "r": "CLOSE", "m": "SEPARATOR", "": "BAR"}[side]
-        return [t._replace(kind=kind) if t.kind == "BAR" else t for t in tokens]
+        return [t._replace(kind=kind, start=piece.start) if t.kind == "BAR" else t for t in tokens]
 
     def environment(self, piece: _Piece, pieces: deque[_Piece]) -> list[Token]:
         name = "".join(part.text for part in self.raw_argument(piece, pieces))
@@ -303,6 +308,11 @@ class _Lexer:
                     f"gdew does not know what {command}{{{spelled}}} stands for.", piece
                 )
             return [Token("WORD", words.BLACKBOARD[spelled], start, end)]
+        if command in words.TEXT and any(part.text == "$" for part in inside):
+            return self.mixed_text(piece, inside)
+        is_name = spelled in self.formula[inside[0].start : end] and spelled not in _CASE_WORDS
+        if command in words.TEXT and is_name and len(spelled) > 1 and spelled.isalnum():
+            command = r"\mathrm"
         if command in words.BOLD and spelled in words.NAMED_OPERATORS:
             command = r"\mathrm"
         if command in words.UPRIGHT | words.TEXT and (word := _word(spelled, command, start, end)):
@@ -313,6 +323,17 @@ class _Lexer:
         if command in words.SCRIPT:
             return [t._replace(name=t.name._replace(script=True)) for t in tokens]
         return self.accented(tokens, piece) if command in words.ACCENTS else tokens
+
+    def mixed_text(self, piece: _Piece, inside: deque[_Piece]) -> list[Token]:
+        r"""\text{if $x > 0$}: words and mathematics by turns."""
+        parts: list[deque[_Piece]] = [deque()]
+        for each in inside:
+            if each.text == "$":
+                parts.append(deque())
+            else:
+                parts[-1].append(each)
+        read = (self.sequence(p) if at % 2 else self.font(piece, p) for at, p in enumerate(parts))
+        return [token for tokens in read for token in tokens]
 
     def accented(self, tokens: list[Token], accent: _Piece) -> list[Token]:
         scripted = len(tokens) == 1 or (len(tokens) > 1 and tokens[1].kind in ("CARET", "UNDER"))

@@ -126,6 +126,8 @@ NAMED_OPERATORS |= _aliases(
         "softplus": "softplus",
         "relu": "relu ReLU",
         "logsumexp": "logsumexp LSE lse",
+        "gamma density": "Gam",
+        "beta density": "Bet",
         "Cov": "Cov cov",
         "Var": "Var var",
     }
@@ -145,6 +147,7 @@ CONNECTIVES = _aliases({"subject to": "s.t. s.t subjectto suchthat", ",": "and"}
 BOLD = {r"\mathbf", r"\boldsymbol", r"\bm", r"\pmb", r"\vec", r"\textbf", r"\mathbfit", r"\bold"}
 UPRIGHT = {r"\mathrm", r"\operatorname", r"\mathsf", r"\mathit", r"\mathtt"}
 TEXT = {r"\text", r"\textrm", r"\textnormal", r"\mbox", r"\textit", r"\textsf", r"\textup"}
+TEXT |= {r"\texttt", r"\textsc"}
 SCRIPT = {r"\mathcal", r"\mathscr"}
 DOUBLE_STRUCK = {r"\mathbb", r"\mathds", r"\mathbbm"}
 SWITCHES = {r"\bf": r"\mathbf", r"\rm": r"\mathrm", r"\cal": r"\mathcal", r"\sf": r"\mathsf"}
