@@ -120,7 +120,8 @@ def _error(changes: Vector) -> Real:
     before, last = changes[-2:]
     if last < 1e-6 and last <= before**1.7:
         # The digits nearly double with each halving, as they do for an analytic integrand.
-        return last**1.6
+        # Any greater gain than fourfold is more likely a coincidence.
+        return max(last, before**4) ** 1.6
     return max(last, before / 2)
 
 

@@ -53,7 +53,8 @@ class Axis:
     def scan(self) -> Vector:
         """Coordinates that cover the places where the mass is likely to be."""
         steps = [0] if self.peak else range(-6, 7, 1 + all(self.finite))
-        return [self.context.mpf(k) + 0.0625 for k in steps]
+        # With a round offset, one level's nodes could mirror the last's, and the two agree.
+        return [self.context.mpf(k) + 0.0731 for k in steps]
 
     def roots(self, function: Integrand, marks: Iterable[Real]) -> Iterator[Real]:
         """The points where an output changes sign, by bisection between those of a grid and `marks`."""
