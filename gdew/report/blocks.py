@@ -1,0 +1,112 @@
+"""What notes are made of, whatever the format."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import chain, count
+from typing import Literal, NamedTuple
+
+from gdew.notation.expression import Expr, Relation
+
+
+class Typed(NamedTuple):
+    """Mathematics from a rule file's prose, already vetted and in the chosen notation."""
+
+    latex: str
+    display: bool = False
+
+
+class Code(NamedTuple):
+    text: str
+
+
+class Blank(NamedTuple):
+    """A place for the student to write."""
+
+
+Inline = str | Expr | Typed | Code | Blank
+Text = Sequence[Inline]
+
+MINOR = 3
+
+
+class Heading(NamedTuple):
+    level: int
+    """1 and 2 are numbered; `MINOR` is not."""
+    title: Text
+    label: str = ""
+
+
+class Paragraph(NamedTuple):
+    text: Text
+    lead: str = ""
+    """Bold words that open it."""
+    small: bool = False
+
+
+class Display(NamedTuple):
+    formulas: Sequence[Expr]
+    role: Literal["problem", "result", "claim"]
+    label: str
+    where: Sequence[Relation] = ()
+    """What its abbreviations stand for."""
+
+
+class Link(NamedTuple):
+    number: int
+    statement: Relation
+    reason: Text
+    blank: Literal["", "left", "right"] = ""
+
+
+class Chain(NamedTuple):
+    """Steps of which each goes on from the last."""
+
+    links: Sequence[Link]
+    where: Sequence[Relation] = ()
+
+
+class Context(NamedTuple):
+    """All that `gdew check` needs to know about the formulas that follow. It prints nothing."""
+
+    declarations: Sequence[Relation]
+
+
+class Listing(NamedTuple):
+    code: str
+    key: Sequence[Text]
+    """What the names in it stand for."""
+
+
+class Contents(NamedTuple):
+    """The table of contents, in formats that do not make their own."""
+
+
+class Picture(NamedTuple):
+    path: str
+    """From the document's folder, without the suffix."""
+    caption: Text
+    label: str
+
+
+Block = Heading | Paragraph | Contents | Display | Chain | Context | Listing | Picture
+
+
+def listed(items: Sequence[Text], comma: str = ", ") -> list[Inline]:
+    """The items as in a sentence: a, b and c."""
+    joints = [*[comma] * (len(items) - 2), *[" and "] * (len(items) > 1), ""]
+    return [part for item, joint in zip(items, joints, strict=False) for part in (*item, joint)]
+
+
+def slug(text: str) -> str:
+    """`text` as it can stand in a label or a file's name."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return "-".join(re.findall("[A-Za-z0-9]+", plain))[:80].rstrip("-")
+
+
+def unique(name: str, taken: set[str]) -> str:
+    """`name`, numbered if it is taken already. Some file systems ignore case, so this does."""
+    numbered = (f"{name}-{number}" for number in count(2))
+    free = next(each for each in chain([name], numbered) if each.lower() not in taken)
+    taken.add(free.lower())
+    return free

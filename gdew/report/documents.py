@@ -1,0 +1,111 @@
+"""Putting lessons together as documents and fragments."""
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gdew.notation.latex import Style
+from gdew.notation.scope import Scope
+from gdew.report import blocks as b
+from gdew.report.latex import PREAMBLE, LatexWriter
+from gdew.report.lesson import Lesson
+from gdew.report.markdown import MarkdownWriter
+from gdew.report.prose import Prose
+from gdew.report.settings import Settings
+from gdew.report.writer import Writer
+
+_ORIGIN = "Written by `gdew report`. To change it, change the rule files and write it again."
+_TITLES_LISTED = 3
+
+
+class Section(NamedTuple):
+    lesson: Lesson
+    blocks: Sequence[b.Block]
+
+
+@dataclass(frozen=True)
+class Book:
+    """The sections of one report. The whole course has parts, each with an introduction."""
+
+    sections: Sequence[Section]
+    settings: Settings
+    is_course: bool
+
+    @property
+    def stem(self) -> str:
+        names = [section.lesson.name for section in self.sections]
+        if self.is_course:
+            return "course"
+        return "-".join(names) if len(names) <= _TITLES_LISTED else "notes"
+
+    @property
+    def title(self) -> str:
+        titles = [section.lesson.title for section in self.sections]
+        own = titles[0] if len(titles) == 1 else "Lecture notes"
+        return self.settings.title or (_course()["title"] if self.is_course else own)
+
+    def documents(self, writer: type[Writer], *, exercises: bool) -> dict[str, str]:
+        """Each standalone document, by its file's name."""
+        found = {self.stem: self._document(writer, self.title, self.sections)}
+        if exercises:
+            lessons = [each.lesson for each in self.sections if each.lesson.has_steps]
+            blanked = [Section(lesson, lesson.exercises()) for lesson in lessons]
+            solved = [Section(lesson, lesson.solutions()) for lesson in lessons]
+            for kind, sections in (("exercises", blanked), ("solutions", solved)):
+                title = f"{self.title}: {kind}"
+                found[f"{self.stem}-{kind}"] = self._document(writer, title, sections, bare=True)
+        return {stem + writer.suffix: text for stem, text in found.items()}
+
+    def fragments(self, writer: type[Writer], *, exercises: bool) -> dict[str, str]:
+        found = {"preamble": PREAMBLE} if writer is LatexWriter else {}
+        taken = {"preamble"}
+        for lesson, _ in self.sections:
+            own = writer(lesson.style, self.settings.width)
+            for ending in ("", "-exercise")[: 1 + exercises]:
+                for key, blocks in lesson.fragments(blank=bool(ending)).items():
+                    found[b.unique(f"{lesson.name}-{key}{ending}", taken)] = own.write(blocks)
+        return {f"fragments/{stem}{writer.suffix}": text for stem, text in found.items()}
+
+    def preview(self) -> str:
+        """The notes in Markdown, less what needs a file or is meant for `gdew check`."""
+        sections = [
+            Section(
+                lesson, [each for each in blocks if not isinstance(each, b.Picture | b.Context)]
+            )
+            for lesson, blocks in self.sections
+        ]
+        return self._document(MarkdownWriter, self.title, sections)
+
+    def _document(
+        self, writer: type[Writer], title: str, sections: Sequence[Section], *, bare: bool = False
+    ) -> str:
+        parts = self._parts(sections, bare=bare)
+        body = "\n".join(writer(style, writer.page_room).write(blocks) for style, blocks in parts)
+        origin = writer(Style(), 0).comment(_ORIGIN)
+        return origin + writer.document(title, body)
+
+    def _parts(
+        self, sections: Sequence[Section], *, bare: bool
+    ) -> Iterator[tuple[Style, Sequence[b.Block]]]:
+        style, course = self.settings.style(), _course()
+        prose = Prose("the course", Scope(), style)
+        if self.is_course and not bare:
+            yield style, [*map(b.Paragraph, prose.paragraphs(course["text"])), b.Contents()]
+        for topic, group in groupby(sections, key=lambda section: section.lesson.rule.topic):
+            if self.is_course:
+                text = "" if bare else course["topics"].get(topic, "")
+                heading = b.Heading(1, [topic], f"gdew:part:{b.slug(topic).lower()}")
+                yield style, [heading, b.Context([]), *map(b.Paragraph, prose.paragraphs(text))]
+            for lesson, blocks in group:
+                heading = b.Heading(1 + self.is_course, [lesson.title], f"gdew:{lesson.name}")
+                is_titled = len(self.sections) > 1 or bool(
+                    self.settings.title and lesson.rule.title
+                )
+                yield lesson.style, [*[heading] * is_titled, *blocks]
+
+
+def _course() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("course.toml").read_text("utf-8"))

@@ -1,0 +1,56 @@
+"""What verification showed about a rule, in a line. Nothing in it depends on the machine."""
+
+from collections.abc import Sequence
+
+from gdew.errors import GdewError
+from gdew.report.blocks import listed
+from gdew.verify import Check
+
+_WAYS = {
+    "proved": "Proved for all sizes, by algebra or induction",
+    "tested": "Tested in high precision at random points",
+    "undecided": "Left undecided",
+}
+
+
+class FailedVerification(GdewError):
+    """Something that the notes would have said is wrong."""
+
+
+def require_verified(name: str, checks: Sequence[Check]) -> None:
+    """Refuse a failure, and a result or code that nothing has confirmed."""
+    if failed := [check for check in checks if check.outcome == "failed"]:
+        raise FailedVerification(_refusal(f"{name} fails verification", failed))
+    undecided = [check for check in checks if check.outcome == "undecided"]
+    if 2 * len(undecided) >= len(checks) or any(check.kind == "result" for check in undecided):
+        raise GdewError(_refusal(f"gdew cannot verify {name}", undecided))
+
+
+def _refusal(lead: str, checks: Sequence[Check]) -> str:
+    details = (f"\n  {check.title}: {check.message}".rstrip(": ") for check in checks)
+    return f"{lead}, so no notes are written. `gdew verify` says more.{''.join(details)}"
+
+
+def summary(checks: Sequence[Check]) -> str:
+    sentences = []
+    for outcome, way in _WAYS.items():
+        if things := _things([check for check in checks if check.outcome == outcome], checks):
+            sentences.append(f"{way}: {''.join(map(str, listed([[each] for each in things])))}.")
+    if {check.outcome for check in checks if check.kind == "code"} == {"tested"}:
+        sentences.append("The code agrees with a high-precision evaluation to within rounding.")
+    return " ".join(sentences)
+
+
+def _things(some: Sequence[Check], every: Sequence[Check]) -> list[str]:
+    things = []
+    for kind in ("step", "result"):
+        found, total = (sum(check.kind == kind for check in each) for each in (some, every))
+        if found:
+            whole = "the result" if (kind, total) == ("result", 1) else f"every {kind}"
+            things.append(whole if found == total else f"some {kind}s")
+            things[-1] += " against its problem" * (kind == "result")
+    kinds = {check.kind for check in some}
+    things += ["the update's form and ranges"] * ("update" in kinds)
+    things += ["the code"] * any(c.kind == "code" and c.outcome == "undecided" for c in some)
+    claims = sum(check.kind == "claim" for check in some)
+    return things + [f"{claims} claim{'s' * (claims > 1)}"] * bool(claims)

@@ -1,0 +1,68 @@
+"""Figures, computed by running generated code. A rule file asks for them by kind."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdew.errors import GdewError, NotationError
+from gdew.report.blocks import Picture
+from gdew.report.figures import plane, series
+from gdew.report.figures.plot import Plot
+from gdew.report.figures.request import Drawing, Request
+from gdew.report.lesson import Lesson
+from gdew.rules.table import Table, suggestion
+
+
+class _Kind(NamedTuple):
+    draw: Callable[[Request], Drawing]
+    caption: str
+    keys: Sequence[str]
+    run_keys: Sequence[str] = ()
+
+
+_KINDS = {
+    "paths": _Kind(plane.paths, "The iterates on level sets, and their loss.", plane.KEYS),
+    "separate-paths": _Kind(plane.separate_paths, "The iterates on level sets.", plane.KEYS),
+    "posteriors": _Kind(
+        plane.posteriors, "The posterior in each round.", plane.KEYS, ["covariance"]
+    ),
+    "weights": _Kind(series.weights, "The weights over time.", ("rates", "rounds", "curve")),
+    "trace": _Kind(series.trace, "The iterate over time.", ("size", "rounds", "drift", "curve")),
+    "batches": _Kind(series.batches, "The loss of a fit.", ("samples", "passes"), ["batch_size"]),
+}
+
+
+def figures_of(lesson: Lesson) -> list[tuple[Picture, Plot]]:
+    """Those that the rule file asks for, or else the first kind that suits its update."""
+    update = lesson.derived.update
+    if lesson.rule.figures or update is None:
+        return [_figure(lesson, each, at) for at, each in enumerate(lesson.rule.figures, 1)]
+    is_weights = lesson.derived.scope.domain(update.iterate.family).simplex
+    for kind in ("weights" if is_weights else "paths", "trace"):
+        with suppress(GdewError):
+            return [_figure(lesson, {"kind": kind}, 1)]
+    return []
+
+
+def _figure(lesson: Lesson, values: Mapping[str, Any], number: int) -> tuple[Picture, Plot]:
+    where = f"{lesson.rule.name}: figure {number}"
+    name = Table(values, where).text("kind")
+    if name not in _KINDS:
+        hint = suggestion(name, _KINDS) or f" The kinds are {', '.join(_KINDS)}."
+        raise GdewError(f"{where}: there is no kind {name!r}.{hint}")
+    kind = _KINDS[name]
+    table = Table(values, where, ("kind", "caption", "run", *kind.keys))
+    try:
+        with np.errstate(all="ignore"):
+            plot, legend = kind.draw(Request(table, lesson.derived, lesson.style, kind.run_keys))
+    except NotationError as error:
+        raise NotationError(f"{where}: {error.reason}", error.place) from None
+    except (ValueError, ArithmeticError) as error:
+        raise table.error(f"the generated code cannot run as this figure asks: {error}.") from None
+    if not all(np.isfinite(line.points).all() for panel in plot.panels for line in panel.lines):
+        raise table.error("a value to plot is not finite; choose other hyperparameters.")
+    label = lesson.label(f"figure-{name}")
+    caption = [*lesson.prose.line(table.text("caption", kind.caption)), " ", *legend]
+    return Picture(f"figures/{lesson.name}-{label.split(':figure-')[-1]}", caption, label), plot

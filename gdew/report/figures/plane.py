@@ -1,0 +1,134 @@
+"""Figures of rules that descend a quadratic in the plane: their paths, and their posteriors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdew.report.blocks import Text
+from gdew.report.figures.plot import Array, Line, Outline, Panel, Plot, Window
+from gdew.report.figures.request import Drawing, Request
+from gdew.report.figures.runs import Run
+
+KEYS = ("curvatures", "angle", "minimum", "start", "steps")
+_CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 73)).view(float).reshape(-1, 2)
+_LEVELS = 9
+_LEAST_LOSS = 1e-12
+
+
+@dataclass(frozen=True)
+class _Bowl:
+    """Half of (x − minimum)ᵀH(x − minimum), and where its descent starts."""
+
+    curvatures: Sequence[float]
+    hessian: Array
+    minimum: Array
+    start: Array
+    steps: int
+
+    def losses(self, points: Array) -> Array:
+        errors = points - self.minimum
+        return np.asarray(0.5 * np.sum(errors @ self.hessian * errors, axis=-1))
+
+    def descend(self, run: Run) -> tuple[Array, Array]:
+        return run.descent(
+            self.start, lambda point: self.hessian @ (point - self.minimum), self.steps
+        )
+
+    def window(self, curves: Sequence[Array], ratio: float) -> Window:
+        """A view of all that stays near the start. A run that diverges leaves it."""
+        reach = 2 * np.linalg.norm(self.start - self.minimum)
+        points = np.vstack(
+            [
+                *(c for c in curves if np.abs(c - self.minimum).max() <= reach),
+                self.start,
+                self.minimum,
+            ]
+        )
+        low, high = points.min(axis=0), points.max(axis=0)
+        half = 0.58 * max(high[0] - low[0], ratio * (high[1] - low[1])) * np.array([1, 1 / ratio])
+        (left, bottom), (right, top) = (low + high) / 2 - half, (low + high) / 2 + half
+        return Window(left, right, bottom, top, star=self.minimum)
+
+    def level_sets(self) -> list[Outline]:
+        unit = _ellipse(np.linalg.inv(self.hessian)) * np.sqrt(2 * self.losses(self.start))
+        return [Outline(self.minimum + unit * level / 4) for level in range(1, _LEVELS + 1)]
+
+    def legend(self) -> Text:
+        first, second = (f"{each:g}" for each in self.curvatures)
+        return [
+            f"Shown are {self.steps} steps on a quadratic with curvatures {first} and {second}, "
+            "whose minimiser is the star."
+        ]
+
+
+def _bowl(request: Request, steps: int) -> _Bowl:
+    curvatures, start = request.numbers("curvatures", (1, 6)), request.numbers("start", (-2, 0.8))
+    minimum = request.numbers("minimum", (0, 0))
+    if min(curvatures) <= 0 or start == minimum:
+        raise request.table.error("curvatures must be positive, and start away from minimum.")
+    angle = np.radians(request.table.number("angle") or 0)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    hessian = turn * curvatures @ turn.T
+    return _Bowl(
+        curvatures, hessian, np.array(minimum), np.array(start), request.whole("steps", steps)
+    )
+
+
+def _ellipse(covariance: Array) -> Array:
+    """The points at one standard deviation."""
+    return np.asarray(_CIRCLE @ np.linalg.cholesky(covariance).T)
+
+
+def paths(request: Request) -> Drawing:
+    """All the runs on the level sets, beside their losses."""
+    bowl, runs = _bowl(request, 40), request.runs()
+    walks = [bowl.descend(run)[0] for run in runs]
+    lines, losses = [], []
+    for style, (run, walk) in enumerate(zip(runs, walks, strict=True)):
+        lines.append(Line(walk, run.label, style, marked=True))
+        loss = np.maximum(bowl.losses(walk), _LEAST_LOSS)
+        losses.append(Line(np.column_stack([np.arange(len(walk)), loss]), run.label, style))
+    panels = [
+        Panel(lines=lines, outlines=bowl.level_sets(), window=bowl.window(walks, 1.4)),
+        Panel(lines=losses, axes=("step", "loss"), logarithmic=True),
+    ]
+    return Drawing(Plot(panels), [*bowl.legend(), *request.hyperparameters(runs)])
+
+
+def separate_paths(request: Request) -> Drawing:
+    """Each run on level sets of its own."""
+    bowl, runs = _bowl(request, 20), request.runs()
+    walks = [bowl.descend(run)[0] for run in runs]
+    window, levels = bowl.window(walks, 1.1), bowl.level_sets()
+    panels = [
+        Panel(lines=[Line(walk, marked=True)], outlines=levels, title=run.label, window=window)
+        for run, walk in zip(runs, walks, strict=True)
+    ]
+    return Drawing(Plot(panels), [*bowl.legend(), *request.hyperparameters(runs)])
+
+
+def posteriors(request: Request) -> Drawing:
+    """Each run's path, with an ellipse round each iterate."""
+    bowl, runs = _bowl(request, 6), request.runs()
+    walks, ellipses = [], []
+    for run, table in zip(runs, request.run_tables, strict=True):
+        walk, gradients = bowl.descend(run)
+        covariances = run.along(table.formula("covariance"), walk, [gradients])
+        if covariances.shape[1:] != (2, 2):
+            raise table.error("covariance must be a square matrix of the iterate's size.")
+        walks.append(walk)
+        ellipses.append([mean + _ellipse(c) for mean, c in zip(walk[1:], covariances, strict=True)])
+    everything = [*walks, *(each for own in ellipses for each in own)]
+    window = bowl.window(everything, 2.2 if len(runs) == 1 else 1.35)
+    panels = [
+        Panel(
+            lines=[Line(walk, marked=True)],
+            outlines=[*bowl.level_sets(), *(Outline(each, filled=True) for each in own)],
+            title=run.label,
+            window=window,
+        )
+        for run, walk, own in zip(runs, walks, ellipses, strict=True)
+    ]
+    shading = " The shaded ellipses reach one standard deviation."
+    return Drawing(Plot(panels), [*bowl.legend(), shading, *request.hyperparameters(runs)])

@@ -1,0 +1,181 @@
+"""A figure as data, and drawing it. Lines differ in dash and marker, so grey ink is enough."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+_INCHES = 6.4
+_LINES: list[dict[str, Any]] = [
+    {"color": "0.0", "linestyle": "-", "marker": "o"},
+    {"color": "0.45", "linestyle": (0, (4, 1.5)), "marker": "s", "markerfacecolor": "white"},
+    {"color": "0.15", "linestyle": (0, (1, 1.2)), "marker": "^"},
+    {"color": "0.6", "linestyle": "-", "marker": "D"},
+    {"color": "0.25", "linestyle": (0, (5, 1.5, 1, 1.5)), "marker": "v"},
+]
+MAX_LINES = len(_LINES)
+_STYLE = {
+    "font.family": ["STIXGeneral", "DejaVu Serif"],
+    "font.size": 9.5,
+    "mathtext.fontset": "stix",
+    "axes.titlesize": 9.5,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.handlelength": 3.0,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 2.8,
+    "lines.markeredgewidth": 0.7,
+    "svg.hashsalt": "gdew",
+}
+
+
+class Line(NamedTuple):
+    points: Array
+    """One (x, y) a row."""
+    label: str = ""
+    style: int = 0
+    marked: bool = False
+
+
+class Outline(NamedTuple):
+    """A closed curve behind the lines: a level set or, filled, a distribution."""
+
+    points: Array
+    filled: bool = False
+
+
+class Window(NamedTuple):
+    """A view of the plane, with no scales, and a star at one point."""
+
+    left: float
+    right: float
+    bottom: float
+    top: float
+    star: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Panel:
+    lines: Sequence[Line]
+    outlines: Sequence[Outline] = ()
+    title: str = ""
+    axes: tuple[str, str] = ("", "")
+    logarithmic: bool = False
+    window: Window | None = None
+
+
+@dataclass(frozen=True)
+class Plot:
+    panels: Sequence[Panel]
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of what is plotted, to a thousandth of each curve's extent."""
+        digest = hashlib.sha256()
+        for panel in self.panels:
+            digest.update(repr((panel.title, panel.axes, [k[1:] for k in panel.lines])).encode())
+            for points, *_ in (*panel.lines, *panel.outlines):
+                # An irrational scale keeps round numbers from where rounding is a toss-up.
+                scale = 318 * np.pi / np.maximum(np.abs(points).max(axis=0), 1e-9)
+                digest.update(repr(np.rint(points * scale).astype(int).tolist()).encode())
+                digest.update(repr(np.rint(np.log(scale) * 100).astype(int).tolist()).encode())
+        return f"gdew-{digest.hexdigest()[:16]}"
+
+    @property
+    def _height(self) -> float:
+        left, right, bottom, top = (self.panels[0].window or (0, 1, 0, 1))[:4]
+        is_labelled = any(line.label for panel in self.panels for line in panel.lines)
+        return (
+            min(2.3, _INCHES / len(self.panels) * (top - bottom) / (right - left) + 0.2)
+            + 0.3 * is_labelled
+        )
+
+    def drawn(self, suffix: str) -> bytes:
+        """As a .pdf or .svg file, whatever the user's own Matplotlib settings."""
+        from matplotlib import style
+        from matplotlib.figure import Figure
+
+        with style.context(["default", _STYLE]):
+            figure = Figure(figsize=(_INCHES, self._height), layout="constrained")
+            grid = figure.subplots(1, len(self.panels), squeeze=False)[0]
+            for axes, panel in zip(grid, self.panels, strict=True):
+                _draw(axes, panel)
+            _legends(figure, grid, self.panels)
+            undated = {"CreationDate": None} if suffix == ".pdf" else {"Date": None}
+            file = io.BytesIO()
+            figure.savefig(
+                file, format=suffix[1:], metadata={"Creator": self.fingerprint, **undated}
+            )
+        return file.getvalue()
+
+
+def _draw(axes: Any, panel: Panel) -> None:
+    for points, filled in panel.outlines:
+        if filled:
+            axes.fill(*points.T, facecolor=(0, 0, 0, 0.07), edgecolor="0.4", linewidth=0.6)
+        else:
+            axes.plot(*points.T, color="0.82", linewidth=0.6, zorder=0)
+    for line in panel.lines:
+        look = _LINES[line.style] | ({} if line.marked else {"marker": ""})
+        axes.plot(*line.points.T, **look)
+    axes.set_title(panel.title, parse_math=False)
+    axes.set_xlabel(panel.axes[0])
+    axes.set_ylabel(panel.axes[1])
+    if panel.logarithmic:
+        axes.set_yscale("log")
+        axes.minorticks_off()
+    if panel.window:
+        axes.plot(
+            *panel.window.star,
+            marker="*",
+            markersize=8,
+            color="black",
+            markerfacecolor="white",
+            zorder=3,
+        )
+        axes.set(
+            xlim=panel.window[:2], ylim=panel.window[2:4], xticks=[], yticks=[], aspect="equal"
+        )
+        axes.spines[:].set(visible=True, color="0.6")
+    else:
+        axes.xaxis.get_major_locator().set_params(integer=True, nbins=6, steps=[1, 2, 5, 10])
+
+
+def _legends(figure: Any, grid: Sequence[Any], panels: Sequence[Panel]) -> None:
+    """One under the figure if the panels show the same lines, and otherwise one over each."""
+    keys = [
+        {
+            line.label: drawn
+            for line, drawn in zip(p.lines, _own_lines(a, p), strict=False)
+            if line.label
+        }
+        for a, p in zip(grid, panels, strict=True)
+    ]
+    legends = []
+    if len({tuple(key) for key in keys if key}) == 1:
+        key = next(key for key in keys if key)
+        legends.append(figure.legend(key.values(), key, loc="outside lower center", ncols=3))
+    else:
+        place = {
+            "loc": "upper center",
+            "bbox_to_anchor": (0.5, -0.2),
+            "ncols": 3,
+            "columnspacing": 0.8,
+            "handlelength": 2,
+            "handletextpad": 0.4,
+        }
+        legends += [a.legend(k.values(), k, **place) for a, k in zip(grid, keys, strict=True) if k]
+    for text in (text for legend in legends for text in legend.get_texts()):
+        text.set_parse_math(False)
+
+
+def _own_lines(axes: Any, panel: Panel) -> list[Any]:
+    return list(axes.lines)[sum(not outline.filled for outline in panel.outlines) :]

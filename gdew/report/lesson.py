@@ -1,0 +1,178 @@
+"""The notes on one rule, with its exercises, solutions and fragments."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from gdew import numeric
+from gdew.derive import Derivation, Derived, layout
+from gdew.notation.expression import Expr
+from gdew.notation.scope import Scope
+from gdew.notation.traversal import free_symbols
+from gdew.report import blocks as b
+from gdew.report import evidence
+from gdew.report.listing import excerpt
+from gdew.report.prose import Prose
+from gdew.report.settings import Settings
+from gdew.report.symbols import Said, context, names_used
+from gdew.report.working import Working
+from gdew.rules.rule import Claim, Update
+from gdew.verify import Check
+
+
+class Lesson:
+    def __init__(
+        self, derived: Derived, name: str, settings: Settings, expand: Callable[[str], str]
+    ) -> None:
+        self.derived, self.rule, self.name = derived, derived.rule, name
+        self.title = self.rule.title or "A derivation"
+        self._names = names_used(derived)
+        self.style = settings.style(self._names, self.rule.name)
+        self.prose = Prose(self.rule.name, self.rule.scope, self.style, expand)
+        self._keys = {"rule"}
+        self._problems = {problem.name: problem for problem in self.rule.problems}
+        # A problem prepares the update, so it comes first.
+        ordered = sorted(derived.derivations, key=lambda each: not each.name)
+        self.workings = [self._working(each) for each in ordered if each.steps or each.name]
+        if derived.loss:
+            gradient = derived.loss.gradient
+            self.workings.append(Working(gradient, gradient.scope, self.label("loss")))
+        self._claims = {self.label(b.slug(c.title).lower() or "claim"): c for c in self.rule.claims}
+
+    def _working(self, derivation: Derivation) -> Working:
+        subject = derivation.subject
+        key = free_symbols(subject)[0].name.identifier if subject else derivation.name
+        declared = self._problems.get(derivation.name, self.rule).scope
+        return Working(derivation, declared, self.label(b.slug(key) or "same-as"))
+
+    @property
+    def has_steps(self) -> bool:
+        return any(working.derivation.steps for working in self.workings)
+
+    def label(self, key: str) -> str:
+        return f"gdew:{self.name}:{b.unique(key, self._keys)}"
+
+    def notes(self, pictures: Sequence[b.Picture], checks: Sequence[Check]) -> list[b.Block]:
+        remarks = (self.prose.paragraphs(each) for each in self.rule.remarks)
+        outcomes = {check.title: check.outcome for check in checks if check.kind == "claim"}
+        return [
+            *self._mathematics(pictures, outcomes),
+            *(b.Paragraph(p, "Remark." * (not at)) for r in remarks for at, p in enumerate(r)),
+            *self._code(),
+            b.Paragraph([evidence.summary(checks)], "Checked.", small=True),
+        ]
+
+    def exercises(self) -> list[b.Block]:
+        """With the steps blank, and without the results and code that would give them away."""
+        return list(self._mathematics((), {}, blank=True))
+
+    def solutions(self) -> list[b.Block]:
+        said = Said()
+        return [
+            block
+            for each in self.workings
+            for part in (self._heading(each), each.posed(said), each.steps(said), each.result(said))
+            for block in part
+        ]
+
+    def fragments(self, *, blank: bool = False) -> dict[str, list[b.Block]]:
+        """Each derivation by itself, and the rule, by the last part of their labels."""
+        found: dict[str, list[b.Block]] = {}
+        for working in self.workings:
+            said, own = Said(), replace(working, label=working.label + ":exercise" * blank)
+            found[working.label.split(":")[-1]] = [
+                *own.posed(said),
+                *own.steps(said, blank=blank),
+                *([] if blank else own.result(said)),
+            ]
+        if self.derived.update and not blank:
+            found["rule"] = self._boxed(self.derived.update, Said())
+        return found
+
+    def _mathematics(
+        self, pictures: Sequence[b.Picture], outcomes: Mapping[str, str], *, blank: bool = False
+    ) -> Iterator[b.Block]:
+        rule, update, said = self.rule, self.derived.update, Said()
+        stated = _stated(rule.update) if rule.update else [p.formula for p in rule.problems]
+        yield context(stated, rule.scope)
+        yield from self._paragraphs(rule.text or rule.summary, rule.scope)
+        is_shared = rule.update or len(rule.problems) > 1
+        if is_shared and (lets := said.lets(stated, rule.scope, keep=True)):
+            yield b.Paragraph(lets)
+        for working in self.workings:
+            yield from self._heading(working)
+            if problem := self._problems.get(working.derivation.name):
+                yield from self._paragraphs(problem.text, problem.scope)
+            yield from (*working.posed(said), *working.steps(said, blank=blank))
+            if not blank and not working.derivation.subject:
+                yield from (*working.result(said), *working.cost())
+        if update and not (blank and self._updates):
+            yield from (b.Heading(b.MINOR, ["The rule"]), *self._boxed(update, said))
+        yield from pictures
+        if self._claims:
+            yield b.Heading(b.MINOR, ["Properties"])
+        for label, claim in self._claims.items():
+            yield from self._claim(claim, label, said, outcomes.get(claim.title, ""))
+
+    @property
+    def _updates(self) -> list[Derivation]:
+        return [each.derivation for each in self.workings if each.derivation.subject]
+
+    def _paragraphs(self, text: str, scope: Scope) -> list[b.Block]:
+        return [b.Paragraph(each) for each in replace(self.prose, scope=scope).paragraphs(text)]
+
+    def _heading(self, working: Working) -> list[b.Block]:
+        derivation = working.derivation
+        if derivation.subject:
+            subject = derivation.subject if len(self._updates) > 1 else "the update"
+            return [b.Heading(b.MINOR, ["Deriving ", subject])]
+        return [b.Heading(b.MINOR, [derivation.title])] if derivation.title else []
+
+    def _boxed(self, update: Update, said: Said) -> list[b.Block]:
+        equations = layout.equations(update.equations)
+        where = layout.explained(equations, scope=self.derived.scope)
+        needs = [[each] for derivation in self._updates for each in derivation.assumptions]
+        starts = b.listed([[each] for each in (update.start, *layout.equations(update.initial))])
+        lead: list[b.Inline] = [
+            "" if self._updates else "This rule is stated, not derived. ",
+            *said.lets(_stated(update), self.rule.scope),
+            *(["It needs ", *b.listed(needs), ". "] if needs else []),
+            *("Start from ", *starts, ", and in each round ", update.round, " compute"),
+        ]
+        return [
+            context(equations, self.derived.scope),
+            b.Paragraph(lead),
+            b.Display(equations, "result", f"gdew:{self.name}:rule", where),
+        ]
+
+    def _claim(self, claim: Claim, label: str, said: Said, outcome: str) -> Iterator[b.Block]:
+        own = [each for each in claim.scope.definitions if each not in self.rule.scope.definitions]
+        scope = replace(claim.scope, definitions=(*self.derived.scope.definitions, *own))
+        shown = [claim.statement, *layout.equations(own)]
+        *opening, last = replace(self.prose, scope=claim.scope).paragraphs(claim.text) or [[]]
+        lets = said.lets(shown, claim.scope, without={each.target.family for each in own})
+        texts = [*opening, [*last, *([" ", *lets, "Then"] if lets else [])]]
+        title = f"{claim.title.removesuffix('.')}{f' ({outcome})' * bool(outcome)}."
+        where = said.new([*layout.explained(shown, scope=scope), *layout.equations(own)])
+        yield context([claim.statement], scope)
+        yield from (b.Paragraph(text, title * (not at)) for at, text in enumerate(texts))
+        yield b.Display([claim.statement], "claim", label, where)
+
+    def _code(self) -> Iterator[b.Block]:
+        derived = self.derived
+        names = [each.name for each in derived.functions]
+        names += ["step"] * bool(derived.update) + ["loss_gradient", "fit"] * bool(derived.loss)
+        code, glosses = excerpt(numeric.generate(derived), names)
+        renamed = [(old, new) for old, new in self.style.renamed.items() if old in self._names]
+        key: list[b.Text] = [[b.Code(name), f": {text}"] for name, text in glosses.items()]
+        key += [[b.Code(old.identifier), ": ", b.Typed(new.latex)] for old, new in renamed]
+        yield b.Heading(b.MINOR, ["The generated code"])
+        yield b.Listing(code, key)
+
+
+def _stated(update: Update) -> list[Expr]:
+    """The update, with what a reader should meet first in front."""
+    return [
+        update.iterate,
+        *update.streams,
+        *layout.equations((*update.equations, *update.initial)),
+    ]

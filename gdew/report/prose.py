@@ -1,0 +1,143 @@
+"""A rule file's prose: paragraphs of plain text, with `code`, $mathematics$ and $$displays$$.
+
+Mathematics is kept as typed if it is made of harmless commands alone. Otherwise, or if the chosen
+notation changes it, it is printed from what the reader makes of it.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from gdew.errors import GdewError, NotationError, Place
+from gdew.notation.expression import Expr
+from gdew.notation.latex import LatexPrinter, Style
+from gdew.notation.names import Name
+from gdew.notation.reader import Reader, infer
+from gdew.notation.reader import vocabulary as words
+from gdew.notation.reader.parser import parse
+from gdew.notation.scope import Scope
+from gdew.report.blocks import Code, Inline, Typed
+from gdew.report.widths import TOKEN, tokens_in
+
+# As in Pandoc, the dollars of "$5 and $10" are no mathematics: these hug what they enclose.
+_SPAN = re.compile(
+    r"\\(?P<dollar>\$)|`(?P<code>[^`]+)`|\$\$(?P<display>[^$]+)\$\$"
+    r"|\$(?P<inline>[^\s$](?:[^$]*[^\s$])?)\$(?!\d)"
+)
+_CHARACTERS = re.compile(r"[A-Za-z0-9 +\-*/=<>()\[\]{}|.,;:!?'^_~]")
+_HARMLESS = {
+    *(spelling for spelling in words.LETTERS if spelling.startswith("\\")),
+    *words.SIZED,
+    *tokens_in(r"""
+    \frac \tfrac \dfrac \binom \sqrt \sum \prod \int \nabla \partial \infty \top \intercal \prime
+    \dagger \dots \ldots \cdots \cdot \times \odot \circ \otimes \ast \star \pm \mp \mid \cup \cap
+    \setminus \emptyset \forall \exists \perp \le \leq \ge \geq \ne \neq \ll \gg \approx \sim \simeq
+    \equiv \propto \succ \succeq \prec \preceq \in \notin \subset \subseteq \to \gets \mapsto
+    \leftarrow \rightarrow \Rightarrow \implies \iff \lesssim \gtrsim \langle \rangle \lvert \rvert
+    \lVert \rVert \lfloor \rfloor \lceil \rceil \{ \} \| \, \; \! \% \quad \qquad \exp \log \ln
+    \sin \cos \tan \sinh \cosh \tanh \det \dim \min \max \inf \sup \lim \arg \Pr \hat \bar \tilde
+    \dot \check \vec \widehat \widetilde \overline \mathbb \mathbf \mathcal \mathrm \mathsf \mathit
+    \boldsymbol \text \operatorname \operatorname*
+    """),
+    "\\ ",
+}
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Reads the prose of one part of a rule file."""
+
+    where: str
+    scope: Scope
+    style: Style
+    expand: Callable[[str], str] = str
+
+    def paragraphs(self, text: str) -> list[list[Inline]]:
+        return [self.line(part) for part in re.split(r"\n\s*\n", text) if part.strip()]
+
+    def line(self, text: str) -> list[Inline]:
+        return list(self._parts(" ".join(text.split())))
+
+    def _parts(self, text: str) -> Iterator[Inline]:
+        done = 0
+        for span in _SPAN.finditer(text):
+            yield text[done : span.start()]
+            if formula := span["inline"] or span["display"]:
+                yield Typed(self._mathematics(formula.strip()), display=bool(span["display"]))
+            else:
+                yield span["dollar"] or Code(span["code"])
+            done = span.end()
+        yield text[done:]
+
+    def _mathematics(self, formula: str) -> str:
+        try:
+            return self._vetted(self.expand(formula))
+        except NotationError as error:
+            raise NotationError(f"{self.where}: {error.reason}", error.place) from None
+        except GdewError as error:
+            raise GdewError(f"{self.where}: {error}") from None
+
+    def _vetted(self, formula: str) -> str:
+        flaw = _flaw(formula)
+        if not flaw and self.style == Style():
+            return formula
+        try:
+            parts = _read(formula, self.scope)
+        except NotationError:
+            if flaw:
+                raise flaw from None
+            return self._relettered(formula)
+        styled = _printed(parts, self.style)
+        if flaw or styled != _printed(parts, Style(renamed=self.style.renamed)):
+            return styled
+        return self._relettered(formula)
+
+    def _relettered(self, formula: str) -> str:
+        def replaced(piece: re.Match[str]) -> str:
+            new = self.style.renamed.get(Name(words.LETTERS.get(piece[0], piece[0])))
+            return f" {new.latex} " if new else piece[0]
+
+        kept = r"\\(?:text|math(?:rm|bb|cal)|operatorname\*?) *\{[^{}]*\}"
+        return " ".join(re.sub(f"{kept}|{TOKEN.pattern}", replaced, formula).split())
+
+
+def _flaw(formula: str) -> NotationError | None:
+    """Why `formula` cannot go into a document as it stands, if so."""
+    tokens = list(TOKEN.finditer(formula))
+    for token in tokens:
+        # TeX reads ^^5c as a backslash.
+        is_escape = formula.startswith("^^", token.start())
+        if is_escape or not (token[0] in _HARMLESS or _CHARACTERS.fullmatch(token[0])):
+            hint = "If it is a macro of yours, pass its definition with --preamble."
+            reason = f"gdew does not print {token[0]} in the mathematics of prose. {hint}"
+            return NotationError(reason, Place(formula, *token.span()))
+    for opener, closer in (("{", "}"), (r"\left", r"\right")):
+        depths = [0, *accumulate((t[0] == opener) - (t[0] == closer) for t in tokens)]
+        if min(depths) < 0 or depths[-1]:
+            reason = f"{opener} and {closer} do not pair up here."
+            return NotationError(reason, Place(formula, 0, len(formula)))
+    return None
+
+
+def _read(formula: str, scope: Scope) -> list[Expr | str]:
+    """The sides of a list of chains, with the signs and separators between them."""
+    items = parse(formula)
+
+    def action(reader: Reader) -> list[Expr | str]:
+        parts: list[Expr | str] = []
+        for chain, separator in zip(items.chains, (*items.separators, ""), strict=True):
+            if chain.signs:
+                relations = reader.relations(chain)
+                parts += [relations[0].left, *(p for r in relations for p in (r.sign, r.right))]
+            else:
+                parts.append(reader.side(chain.sides[0]))
+            parts.append(separator)
+        return parts
+
+    return infer(action, scope)[0]
+
+
+def _printed(parts: list[Expr | str], style: Style) -> str:
+    printer = LatexPrinter(style)
+    return " ".join(printer.sign(p) if isinstance(p, str) else printer(p) for p in parts).strip()

@@ -1,0 +1,101 @@
+"""Saying what the symbols are, to a reader and to `gdew check`."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from gdew.derive import Derived, Step, layout
+from gdew.notation.domains import declarations_of, setting
+from gdew.notation.expression import Binder, Expr, Member, Relation, Symbol
+from gdew.notation.names import Name
+from gdew.notation.scope import Scope
+from gdew.notation.traversal import free_symbols, names_in, walk
+from gdew.report.blocks import Context, Inline, listed
+
+Given = Sequence[tuple[Symbol, Expr]]
+
+
+def recurrences(exprs: Iterable[Expr], scope: Scope) -> list[Relation]:
+    """The definitions of the families that `exprs` use, directly or not."""
+    pending = [symbol for expr in exprs for symbol in free_symbols(expr)]
+    reached: set[Symbol] = set()
+    while pending:
+        if (symbol := pending.pop()) not in reached:
+            reached.add(symbol)
+            pending += [s for d in scope.definitions_of(symbol) for s in free_symbols(d.value)]
+    return layout.equations(d for d in scope.definitions if d.target.family in reached)
+
+
+def context(exprs: Sequence[Expr], scope: Scope, given: Given = ()) -> Context:
+    """Everything that the formulas `exprs` rest on."""
+    values = [Relation("=", unknown, value) for unknown, value in given]
+    definitions = recurrences([*exprs, *values], scope)
+    named = layout.explained([*exprs, *values, *definitions], scope=scope)
+    everything = [*exprs, *values, *definitions, *named]
+    bound = {
+        node.variable: None
+        for expr in everything
+        for node in walk(expr)
+        if isinstance(node, Binder) and node.variable.shape and not node.variable.arity
+    }
+    declarations = [
+        *setting(everything, scope),
+        *(each for symbol in bound for each in declarations_of(symbol, scope.domain(symbol))),
+    ]
+    named += layout.explained(declarations, scope=scope)
+    return Context(list(dict.fromkeys([*declarations, *named, *definitions, *values])))
+
+
+class Said:
+    """What a section has told its reader so far, so that it tells each thing once."""
+
+    def __init__(self) -> None:
+        self.steps: set[Step] = set()
+        self._declarations: set[object] = set()
+        self._meanings: dict[Expr, Relation] = {}
+
+    def new(self, definitions: Iterable[Relation]) -> list[Relation]:
+        """Those that are not in force yet, and are from now on."""
+        new = [each for each in definitions if self._meanings.get(each.left) != each]
+        self._meanings.update((each.left, each) for each in new)
+        return new
+
+    def lets(
+        self,
+        exprs: Sequence[Expr],
+        scope: Scope,
+        *,
+        keep: bool = False,
+        without: Collection[Symbol] = (),
+    ) -> list[Inline]:
+        """A sentence with the new declarations. Unless kept, they hold for `exprs` alone."""
+        new = {
+            gist: each
+            for each in setting(exprs, scope)
+            if (gist := _gist(each)) not in self._declarations and gist[0] not in without
+        }
+        self._declarations.update(new if keep else ())
+        groups: dict[object, list[Relation]] = {}
+        for each in new.values():
+            is_plain = isinstance(each.left, Symbol | Member)
+            groups.setdefault((each.sign, each.right) if is_plain else each, []).append(each)
+        items: list[list[Inline]] = [
+            [*(part for each in group[:-1] for part in (each.left, ", ")), group[-1]]
+            for group in groups.values()
+        ]
+        comma = "; " if len(items) < len(new) else ", "
+        return ["Let ", *listed(items, comma), ". "] if items else []
+
+
+def _gist(declaration: Relation) -> tuple[Expr, str, Expr]:
+    left = declaration.left
+    return left.family if isinstance(left, Member) else left, declaration.sign, declaration.right
+
+
+def names_used(derived: Derived) -> set[Name]:
+    rule = derived.rule
+    derivations = [*derived.derivations, *([derived.loss.gradient] if derived.loss else [])]
+    return names_in(
+        *(each.problem for each in derivations),
+        *(step.statement for each in derivations for step in each.steps),
+        *(claim.statement for claim in rule.claims),
+        *layout.equations(derived.scope.definitions),
+    )

@@ -1,0 +1,126 @@
+"""One derivation on the page: its problem, then its steps, worked or left blank."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile
+
+from gdew import numeric
+from gdew.derive import Derivation, Step, layout
+from gdew.notation.expression import Expr, Filled, Member, Number
+from gdew.notation.latex import to_latex
+from gdew.notation.scope import Scope
+from gdew.notation.traversal import walk
+from gdew.report import blocks as b
+from gdew.report.symbols import Said, context, recurrences
+from gdew.report.widths import width
+
+_SHORT = 8.0
+"""The ems up to which a problem is named within a sentence."""
+
+
+@dataclass(frozen=True)
+class Working:
+    derivation: Derivation
+    declared: Scope
+    """What the author declared, without what the derivation went on to assume."""
+    label: str
+
+    @property
+    def is_proof(self) -> bool:
+        """Whether it shows that two rules agree, rather than working something out."""
+        derivation = self.derivation
+        is_asked = derivation.subject or derivation.name
+        return not is_asked and isinstance(derivation.problem, Member)
+
+    def posed(self, said: Said) -> list[b.Block]:
+        derivation, section = self.derivation, layout.section(self.derivation)
+        if self.is_proof:
+            return []
+        definitions = recurrences([derivation.problem], derivation.scope)
+        stated = [section.problem, *([] if derivation.subject else definitions)]
+        if derivation.subject:
+            members = {node for step in derivation.steps for node in walk(step.statement)}
+            definitions = [d for d in definitions if d.left in members - {derivation.subject}]
+        lets, where = said.lets(stated, self.declared), said.new([*section.where, *definitions])
+        lead = [*lets, "The update is defined by" if derivation.subject else "We work out"]
+        known = context([section.problem], derivation.scope)
+        if not where and not derivation.subject and width(to_latex(section.problem)) < _SHORT:
+            return [known, b.Paragraph([*lead, " ", section.problem, "."])]
+        shown = b.Display([section.problem], "problem", f"{self.label}:problem", where)
+        return [known, b.Paragraph(lead), shown]
+
+    def steps(self, said: Said, *, blank: bool = False) -> list[b.Block]:
+        """The steps, less those with which an earlier derivation began."""
+        derivation, scope = self.derivation, self.derivation.scope
+        steps = list(dropwhile(said.steps.__contains__, derivation.steps))
+        said.steps.update(steps)
+        skipped = len(steps) < len(derivation.steps)
+        found: list[b.Block] = [b.Paragraph(["Its first steps are those above."])] * skipped
+        for chain in _chains(steps, blank=blank):
+            lines = [line for _, line in chain]
+            shown = [part for line in lines for part in _formulas(line)]
+            given = list(dict(pair for step, _ in chain for pair in step.given).items())
+            where = said.new(layout.explained(shown, scope=scope))
+            # An exercise explains the names in its questions, and asks for those in its answers.
+            asked = layout.explained([lines[0].statement.left], scope=scope) if blank else where
+            gaps: list[b.Text] = [[d.left, " is ", b.Blank()] for d in where if d not in asked]
+            links = [_link(line, blank=blank) for line in lines]
+            found.append(context(shown, scope, given))
+            found.append(b.Chain(links, [each for each in where if each in asked]))
+            found += [b.Paragraph(["Here ", *b.listed(gaps), "."])] * bool(gaps)
+        return found
+
+    def result(self, said: Said) -> list[b.Block]:
+        if self.is_proof:
+            return []
+        section = layout.section(self.derivation)
+        needs = b.listed([[each] for each in section.assumptions])
+        lead = ["Provided that ", *needs, ", the result is"] if needs else ["The result is"]
+        return [
+            context([section.result], self.derivation.scope),
+            b.Paragraph(lead if section.lines else ["It is in closed form already:"]),
+            b.Display([section.result], "result", self.label, said.new(section.result_where)),
+        ]
+
+    def cost(self) -> list[b.Block]:
+        name = self.derivation.name
+        if not name or (cost := numeric.cost(self.derivation)) == "O(1)":
+            return []
+        raised = re.sub("[⁰¹²³⁴-⁹]+", lambda power: f"^{{{power[0]}}}", cost)
+        latex = re.sub(r"\w*_\w*", lambda size: f"\\text{{{b.slug(size[0])}}}", raised)
+        typed = b.Typed(unicodedata.normalize("NFKC", latex))
+        return [
+            b.Paragraph(["The function ", b.Code(name), " computes it in ", typed, " operations."])
+        ]
+
+
+def _chains(steps: Sequence[Step], *, blank: bool) -> Iterator[list[tuple[Step, layout.Line]]]:
+    """Runs of steps that read as one chain of equalities. A line that needs a "where" ends one."""
+    chain: list[tuple[Step, layout.Line]] = []
+    for step, line in zip(steps, layout.lines(steps), strict=True):
+        if chain and (not line.continues or (_names_anew(chain[-1][1]) and not blank)):
+            yield chain
+            chain = []
+        chain.append((step, line))
+    yield from [chain] * bool(chain)
+
+
+def _names_anew(line: layout.Line) -> bool:
+    on_left = layout.explained([line.statement.left])
+    return any(each not in on_left for each in line.where)
+
+
+def _formulas(line: layout.Line) -> list[Expr]:
+    return [line.statement, *line.conditions, *(p for p in line.reason if isinstance(p, Expr))]
+
+
+def _link(line: layout.Line, *, blank: bool) -> b.Link:
+    needs = b.listed([[each] for each in line.conditions])
+    if not blank:
+        reason = [*line.reason, *([" This needs ", *needs, "."] if needs else [])]
+        return b.Link(line.number, line.statement, reason)
+    # In an equation to solve, the work is in the left side.
+    is_equation = isinstance(line.statement.right, Number | Filled) and not line.continues
+    return b.Link(line.number, line.statement, line.reason, "left" if is_equation else "right")
