@@ -1,0 +1,96 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import gdew
+from gdew.errors import GdewError
+from gdew.notation.text import to_text
+from gdew.rules.catalogue import names
+from gdew.rules.loading import load
+
+RULE = r"""
+format = 1
+title = "Momentum, café style"
+let = ['x_t, v_t, g_t \in \mathbb{R}^d', '\eta > 0', '\beta \in [0, 1)']
+
+[update]
+start = 'x_1'
+stream = 'g_t'
+initial = ['v_0 = 0']
+equations = ['v_t = \beta v_{t-1} + g_t', 'x_{t+1} = x_t - \eta v_t']
+iterate = 'x_{t+1}'
+
+[hyperparameters]
+eta = { typical = 0.1, aliases = ["lr"] }
+"""
+
+
+@pytest.fixture
+def loaded(tmp_path):
+    def load_text(text, encoding="utf-8"):
+        path = tmp_path / "mine.toml"
+        path.write_bytes(text.encode(encoding))
+        return load(path)
+
+    return load_text
+
+
+def test_a_rule_file_gives_its_update(loaded):
+    update = loaded(RULE).update
+    assert [to_text(each.target) for each in update.equations] == ["vₜ", "xₜ₊₁"]
+    assert [each.symbol.name.identifier for each in update.hyperparameters] == ["eta", "beta"]
+    assert update.hyperparameters[0].aliases == ("lr",)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        RULE.replace("\n", "\r\n"),
+        "\ufeff" + RULE,
+        RULE.replace(r"\eta", "η").replace(r"\in \mathbb{R}^d", "∈ ℝᵈ").replace("x_t - ", "xₜ − "),
+        RULE.replace(r"'v_t = \beta v_{t-1} + g_t', 'x_{t+1} = x_t - \eta v_t'", r"'x_{t+1} = x_t - \eta v_t', 'v_t = \beta v_{t-1} + g_t'"),
+        RULE.replace("x_{t+1} = ", r"x_{t+1} \gets "),
+    ],
+    ids=["crlf", "bom", "unicode", "order", "arrow"],
+)
+def test_a_file_as_people_save_it_is_the_same_rule(loaded, saved):
+    clean, other = loaded(RULE), loaded(saved)
+    assert (other.update, other.title) == (clean.update, clean.title)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("format = 1", "format = 2", "upgrade"),
+        ("equations =", "equation =", "Did you mean equations"),
+        ("initial = ['v_0 = 0']", "", "v₀ has no value"),
+        (r"- \eta v_t'", r"- \eta v_{t+1}'", "not known until"),
+        (r"- \eta v_t'", r"- \eta g_{t-1}'", "does not exist in round 1"),
+        (r"- \eta v_t'", r"- \eta u_t'", "u is neither a stream"),
+        ("+ g_t'", "+ x_{t+1}'", "defined by one another"),
+        ("iterate = 'x_{t+1}'", "iterate = 'x_t'", "left side"),
+        ("stream = 'g_t'", "stream = 'v_t'", "is an input"),
+        ("eta = {", "etaa = {", "Did you mean eta"),
+        (r"'\beta \in [0, 1)'", r'"\beta < 1"', "single quotes"),
+        (r"'\eta > 0'", r'"\mu > 0"', "not valid TOML"),
+        (r"x_t - \eta v_t", r"x_t - \eta v_t^\top", "shapes disagree"),
+        ("typical = 0.1", 'typical = "fast"', "must be a number"),
+    ],
+)
+def test_a_mistake_in_a_rule_file_is_named(loaded, old, new, message):
+    assert old in RULE
+    with pytest.raises(GdewError, match=rf"(?s)mine\.toml.*{message}"):
+        loaded(RULE.replace(old, new))
+
+
+def test_another_encoding_is_named(loaded):
+    with pytest.raises(GdewError, match=r"mine\.toml:3: this is not UTF-8"):
+        loaded(RULE, "cp1252")
+
+
+def test_no_python_file_singles_out_a_rule():
+    assert len(names()) == 24
+    quoted = re.compile("|".join(f'"{name}"' for name in names()))
+    sources = Path(gdew.__file__).parent.rglob("*.py")
+    assert [path.name for path in sources if quoted.search(path.read_text("utf-8"))] == []
