@@ -30,7 +30,7 @@ def test_every_rule_derives_in_every_format(name):
 
 def test_the_founding_derivations():
     assert equations(derive("gd")) == ["xₜ₊₁ = xₜ − ηℓₜ"]
-    assert equations(derive("ew")) == ["wₜ₊₁ = (wₜ ⊙ exp(−ηℓₜ)) / (Σⱼ₌₁ᵈ w_(t,j) exp(−ηℓ_(t,j)))"]
+    assert equations(derive("ew")) == ["wₜ₊₁ = (wₜ ⊙ exp(−ηℓₜ)) / (Σₖ₌₁ᵈ w_(t,k) exp(−ηℓ_(t,k)))"]
     assert to_text(derive("least-squares").derivations[0].result) == "(2/n) Xᵀ(Xw − y)"
     posterior, proof = derive("gaussian-ew").derivations
     assert any("Complete the square." in step.reason for step in posterior.steps)
