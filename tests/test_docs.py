@@ -22,7 +22,13 @@ def run(command, folder):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "PYTHONUTF8": "1"}
     return subprocess.run(
-        command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", check=False
+        command,
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        check=False,
     )
 
 
@@ -49,7 +55,9 @@ def test_examples(page, tmp_path):
             for command, expected in COMMAND.findall(block.content):
                 done = run(["bash", "-c", command], tmp_path)
                 assert "Traceback" not in done.stdout, done.stdout
-                assert shows(done.stdout, expected) if expected.strip() else done.returncode == 0, f"$ {command}\n{done.stdout}"
+                assert shows(done.stdout, expected) if expected.strip() else done.returncode == 0, (
+                    f"$ {command}\n{done.stdout}"
+                )
     done = run([sys.executable, "-c", script], tmp_path)
     assert done.returncode == 0, done.stdout
 

@@ -1,6 +1,7 @@
 """The blackboard of one derivation: its steps so far, its assumptions and its abbreviations."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 import sympy as sp
@@ -116,6 +117,17 @@ class Board:
             self.assumptions.append(condition)
             self.scope = self.scope.with_facts([condition])
         return (condition,)
+
+    def discharge(self, conditions: Conditions) -> None:
+        """Withdraw these assumptions, since they were made only where they hold."""
+        gone = set(conditions) & set(self.assumptions)
+
+        def without(relations: Iterable[e.Relation]) -> Conditions:
+            return tuple(relation for relation in relations if relation not in gone)
+
+        self.assumptions = list(without(self.assumptions))
+        self.scope = replace(self.scope, facts=without(self.scope.facts))
+        self.steps = [replace(step, conditions=without(step.conditions)) for step in self.steps]
 
     def positive(self, value: e.Expr, otherwise: str, *, strict: bool = True) -> Conditions:
         """Require `value` > 0: known, or assumed, or the reason to refuse if it is false."""

@@ -54,9 +54,10 @@ def explained(
     found = []
     for named in abbreviations(exprs):
         label, value = _as_defined(named, scope) if scope else (named.label, named.value)
-        if label not in seen:
+        key = label.function if isinstance(label, Call) else label
+        if key not in seen:
             found.append(defining(label, value))
-        seen |= {label, named.label}
+        seen.add(key)
     return tuple(found)
 
 

@@ -119,7 +119,7 @@ class Solver:
         return replace(binder, variable=index, body=body)
 
     def _branch(self, branch: e.Branch) -> e.Branch:
-        """Solve one case, knowing that its conditions hold."""
-        if self._is_open(branch.value):
-            self.board.scope = self.board.scope.with_facts(branch.conditions)
-        return e.Branch(branch.conditions, self._closed(branch.value))
+        """Solve one case. What its own conditions say need not be assumed."""
+        value = self._closed(branch.value)
+        self.board.discharge(branch.conditions)
+        return e.Branch(branch.conditions, value)

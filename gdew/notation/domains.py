@@ -1,6 +1,7 @@
 """Domains written back as sets and statements, for printing and for constraints."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from gdew.notation.build import number
 from gdew.notation.expression import (
@@ -51,6 +52,15 @@ def declarations_of(subject: Expr, domain: Domain) -> list[Relation]:
     if not subject.shape and domain.lower and not (domain.upper or domain.integer):
         return [Relation("≥" if domain.lower.closed else ">", subject, domain.lower.value)]
     statements = [Relation("∈", subject, space)]
+    if (
+        domain.integer
+        and domain.lower
+        and not domain.upper
+        and domain.lower.value not in (ZERO, ONE)
+    ):
+        whole = replace(everywhere(subject.shape), integer=True)
+        at_least = Relation("≥" if domain.lower.closed else ">", subject, domain.lower.value)
+        statements = [Relation("∈", subject, whole), at_least]
     if domain.definite:
         statements.append(Relation("≻" if domain.definite == "strict" else "⪰", subject, ZERO))
     elif domain.symmetric:

@@ -174,6 +174,7 @@ class LatexPrinter(Printer):
 def _script(mark: str, text: str) -> str:
     if not text:
         return ""
+    text = text.replace(r"\tfrac", r"\frac")  # In a script \tfrac would be the larger one.
     return f"{mark}{text}" if len(text) == 1 and text.isalnum() else f"{mark}{{{text}}}"
 
 

@@ -11,7 +11,7 @@ from gdew.notation.build import shifted
 from gdew.notation.domains import everywhere
 from gdew.notation.functions import FUNCTIONS
 from gdew.notation.names import Name
-from gdew.notation.traversal import depends_on
+from gdew.notation.traversal import depends_on, walk
 
 
 class Level(IntEnum):
@@ -294,7 +294,13 @@ class Printer(ABC):
             case e.Reduce(operation, _, over, body):
                 head = {"sum": self.sign("∑"), "prod": self.sign("∏")}.get(operation)
                 least = Level.HADAMARD if _rebinds(body, expr.variable) else Level.OPERATOR
-                ranged = self._ranged(head or self.word(operation), variable, over)
+                if head is None and isinstance(over, e.Span):
+                    between = f" {self.sign('≤')} ".join(
+                        (self(over.first), variable, self(over.last))
+                    )
+                    ranged = self.scripted(self.word(operation), between)
+                else:
+                    ranged = self._ranged(head or self.word(operation), variable, over)
                 return f"{ranged} {self(body, least)}", Level.OPERATOR
             case e.Array(_, size, body):
                 return self.scripted(
@@ -415,11 +421,17 @@ def _trailing_binders(expr: e.Expr) -> Iterable[e.Binder]:
 def _would_reach(term: e.Expr, later: Sequence[e.Expr]) -> bool:
     """Whether a reader would let an operator at the end of `term` take in later terms."""
     return any(
-        depends_on(other, binder.variable)
+        _shows(other, binder.variable)
         and not (isinstance(binder, e.Derivative) and other.shape == term.shape)
         for binder in _trailing_binders(term)
         for other in later
     )
+
+
+def _shows(expr: e.Expr, variable: e.Symbol) -> bool:
+    """An array names its index only after using it, so there the index looks free."""
+    arrays = (node for node in walk(expr) if isinstance(node, e.Array))
+    return depends_on(expr, variable) or any(array.variable == variable for array in arrays)
 
 
 def _rebinds(body: e.Expr, variable: e.Symbol) -> bool:

@@ -2,13 +2,11 @@
 
 import keyword
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from gdew.errors import GdewError, NotationError
-from gdew.files import read_text
 from gdew.notation.expression import Expr, Relation
 from gdew.notation.reader import Reader, infer, read
 from gdew.notation.reader.parser import parse
@@ -16,7 +14,7 @@ from gdew.notation.reader.syntax import factors_in
 from gdew.notation.scope import Scope
 from gdew.rules import catalogue
 from gdew.rules.rule import Claim, Problem, Rule, Update
-from gdew.rules.table import Table, suggestion
+from gdew.rules.table import Table, read_table, suggestion
 from gdew.rules.update import assemble_update
 
 FORMAT = 1
@@ -62,13 +60,7 @@ def _without_delimiters(formula: str) -> str:
 
 
 def _read_file(path: Path, let: tuple[str, ...], expand: Expand, *, linked: bool = False) -> Rule:
-    try:
-        table = Table(tomllib.loads(read_text(path)), str(path), _KEYS)
-    except tomllib.TOMLDecodeError as error:
-        hint = "Formulas go in 'single quotes', where a backslash is just a backslash."
-        raise GdewError(f"{path}: this is not valid TOML: {error}. {hint}") from None
-    if table.values.get("format", FORMAT) != FORMAT:
-        raise table.error(f"this gdew reads format {FORMAT}; upgrade it to read this file.")
+    table = read_table(path, _KEYS, FORMAT)
     if "update" not in table.values and "problem" not in table.values:
         raise table.error("a rule needs an [update] or a [[problem]].")
     declared = (*map(expand, table.formulas("let")), *let)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import tomllib
 from collections.abc import Collection
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from gdew.errors import GdewError
+from gdew.files import read_text
 
 _CONTROLS = {"\b": "b", "\t": "t", "\n": "n", "\f": "f", "\r": "r"}
 
@@ -79,3 +82,15 @@ class Table:
         if not isinstance(values, list):
             raise self.error(f"write each {key} under its own [[{key}]].")
         return [Table(each, f"{self.where}: {key} {n}", keys) for n, each in enumerate(values, 1)]
+
+
+def read_table(path: Path, keys: Collection[str], format: int) -> Table:
+    """A TOML file whose `format`, if it states one, is this one."""
+    try:
+        table = Table(tomllib.loads(read_text(path)), str(path))
+    except tomllib.TOMLDecodeError as error:
+        hint = "LaTeX goes in 'single quotes', where a backslash is just a backslash."
+        raise GdewError(f"{path}: this is not valid TOML: {error}. {hint}") from None
+    if table.values.get("format", format) != format:
+        raise table.error(f"this gdew reads format {format}; upgrade it to read this file.")
+    return Table(table.values, table.where, keys)

@@ -17,7 +17,9 @@ def solved():
         finding = examine(result, derivation.scope, points=2, digits=20)
         assert finding.outcome == "holds", finding
         for step in derivation.steps:
-            finding = examine(step.statement, derivation.scope, given=step.given, points=2, digits=20)
+            finding = examine(
+                step.statement, derivation.scope, given=step.given, points=2, digits=20
+            )
             assert finding.outcome == "holds", f"{to_text(step.statement)}: {finding}"
         return derivation
 

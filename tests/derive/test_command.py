@@ -25,7 +25,14 @@ def test_json_holds_numbered_steps_with_reasons():
     [
         ([r"\nabla_w \|Xw - y\^2"], "^"),
         ([r"\nabla_w \frac{1}{n \|w\|"], "never closed"),
-        ([r"\nabla_w \|Xw - y\|^2", "--let", r"X \in \mathbb{R}^{n \times d}, w, y \in \mathbb{R}^d"], "^^^^^^"),
+        (
+            [
+                r"\nabla_w \|Xw - y\|^2",
+                "--let",
+                r"X \in \mathbb{R}^{n \times d}, w, y \in \mathbb{R}^d",
+            ],
+            "^^^^^^",
+        ),
         (["adgrad"], "Did you mean adagrad?"),
         (["missing.toml"], "cannot read"),
         (["x = y"], "statement"),
@@ -62,15 +69,23 @@ def test_output_replaces_only_what_gdew_wrote(tmp_path):
 
 def test_list_shows_the_catalogue_without_loading_the_engine():
     script = "import sys; from gdew.cli import main; main(['list'], standalone_mode=False); print(sorted({'sympy', 'numpy', 'lark'} & set(sys.modules)))"
-    output = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8", check=True).stdout
+    output = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, encoding="utf-8", check=True
+    ).stdout
     assert "  gaussian-ew " in output
     assert output.endswith("[]\n")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_format_compiles(tmp_path):
-    parts = [gdew("derive", name, "--format", "latex").stdout for name in ("gaussian-ew", "ew", "kt")]
-    document = [r"\documentclass{article}\usepackage{amsmath,amssymb}\begin{document}", *parts, r"\end{document}"]
+    parts = [
+        gdew("derive", name, "--format", "latex").stdout for name in ("gaussian-ew", "ew", "kt")
+    ]
+    document = [
+        r"\documentclass{article}\usepackage{amsmath,amssymb}\begin{document}",
+        *parts,
+        r"\end{document}",
+    ]
     (tmp_path / "notes.tex").write_text("\n".join(document), "utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "notes.tex"]
     assert subprocess.run(command, cwd=tmp_path, capture_output=True, check=False).returncode == 0

@@ -12,11 +12,11 @@ import pytest
 from gdew.derive import derive
 from gdew.derive.layout import explained
 from gdew.errors import GdewError
+from gdew.notation.expression import Relation
 from gdew.notation.latex import to_latex
 from gdew.notation.reader import read
 from gdew.notation.text import to_text
 from gdew.oracle import examine
-from gdew.notation.expression import Relation
 
 FOLDER = Path(__file__).parent / "problems"
 
@@ -27,14 +27,19 @@ def cases(*names):
             yield pytest.param(*line.split(" => "), id=f"{name}:{number}")
 
 
-@pytest.mark.parametrize(("problem", "expected"), list(cases("gradients", "optima", "integrals", "recurrences")))
+@pytest.mark.parametrize(
+    ("problem", "expected"), list(cases("gradients", "optima", "integrals", "recurrences"))
+)
 def test_solves(solved, problem, expected):
     derivation = solved(problem)
     where = explained([derivation.result])
     assert ", ".join(map(to_text, (derivation.result, *where))) == expected
 
     again, scope = read(to_latex(derivation.result), map(to_latex, where), derivation.scope)
-    assert examine(Relation("=", again, derivation.result), scope, points=1, digits=20).outcome == "holds"
+    assert (
+        examine(Relation("=", again, derivation.result), scope, points=1, digits=20).outcome
+        == "holds"
+    )
 
 
 @pytest.mark.parametrize(("problem", "reason"), list(cases("refusals")))

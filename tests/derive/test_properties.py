@@ -50,7 +50,11 @@ def test_the_normal_form_keeps_the_value(expr):
 @seeded
 @given(expressions(SCALAR, depth=2), expressions(SCALAR, depth=2))
 def test_only_equal_things_are_proved_equal(left, right):
-    assert proves_equal(build.mul(left, build.add(right, left)), build.add(build.mul(left, left), build.mul(right, left)), SCOPE)
+    assert proves_equal(
+        build.mul(left, build.add(right, left)),
+        build.add(build.mul(left, left), build.mul(right, left)),
+        SCOPE,
+    )
     assert not proves_equal(left, right, SCOPE) or agree(left, right) == "holds"
     assert not proves_equal(left, build.add(left, build.number(1)), SCOPE)
 

@@ -43,18 +43,26 @@ def test_without_the_half_the_step_is_halved(tmp_path):
 
 
 def test_a_wider_prior_is_not_proved_to_be_gradient_descent(tmp_path):
-    derived = variant(tmp_path, "gaussian-ew", r"e^{-\frac{1}{2} \|x - x_1", r"e^{-\frac{1}{4} \|x - x_1")
+    derived = variant(
+        tmp_path, "gaussian-ew", r"e^{-\frac{1}{2} \|x - x_1", r"e^{-\frac{1}{4} \|x - x_1"
+    )
     assert equations(derived) == ["xₜ₊₁ = xₜ − 2ηℓₜ"]
     assert len(derived.derivations) == 1
 
 
 def test_a_batch_rule_that_cannot_restart_keeps_a_running_total(tmp_path):
-    derived = variant(tmp_path, "gd", r"\eta \sum_{s=1}^t x^\top", r"\frac{\eta}{\sqrt{t}} \sum_{s=1}^t x^\top")
+    derived = variant(
+        tmp_path, "gd", r"\eta \sum_{s=1}^t x^\top", r"\frac{\eta}{\sqrt{t}} \sum_{s=1}^t x^\top"
+    )
     assert equations(derived) == ["Sₜ = Sₜ₋₁ + ℓₜ", "xₜ₊₁ = x₁ − (η/√t) Sₜ"]
 
 
 def test_an_average_gets_its_incremental_form():
-    steps = derive("m_t", let=[r"g_t \in \mathbb{R}^d", r"m_t = \frac1t \sum_{s=1}^t g_s"]).derivations[0].steps
+    steps = (
+        derive("m_t", let=[r"g_t \in \mathbb{R}^d", r"m_t = \frac1t \sum_{s=1}^t g_s"])
+        .derivations[0]
+        .steps
+    )
     assert to_text(steps[-1].statement) == "mₖ = (1/k)(gₖ + (k − 1) mₖ₋₁)"
 
 
@@ -74,7 +82,12 @@ def test_claims_are_proved_for_all_sizes_and_their_negations_are_not(name, title
     assert not proves(replace(claim.statement, right=doubled), claim.scope)
 
 
-LET = [r"x, y \in \mathbb{R}^d", r"A, B \in \mathbb{R}^{d \times d}", r"a_t \in \mathbb{R}", r"p \in \Delta_d"]
+LET = [
+    r"x, y \in \mathbb{R}^d",
+    r"A, B \in \mathbb{R}^{d \times d}",
+    r"a_t \in \mathbb{R}",
+    r"p \in \Delta_d",
+]
 
 
 @pytest.mark.parametrize(
@@ -125,3 +138,10 @@ def test_a_refusal_keeps_the_steps_reached():
 def test_a_loss_that_cannot_be_joined(rule, loss, reason):
     with pytest.raises(CannotDerive, match=reason):
         derive(rule, loss=loss, let=[r"X \in \mathbb{R}^{n \times d}", r"w \in \mathbb{R}^d"])
+
+
+def test_one_case_does_not_assume_its_condition_for_the_others():
+    formula = r"\begin{cases} \nabla_x \|x\| & \|x\| > 0 \\ x & \text{otherwise} \end{cases}"
+    (derivation,) = derive(formula, let=[r"x \in \mathbb{R}^d"]).derivations
+    assert to_text(derivation.result) == "{x/‖x‖ if ‖x‖ > 0; x otherwise}"
+    assert (derivation.assumptions, derivation.scope.facts) == ((), ())

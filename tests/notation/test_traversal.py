@@ -12,7 +12,9 @@ i, k = Symbol(Name("i")), Symbol(Name("k"))
 
 
 def test_substitution_renames_rather_than_captures():
-    expr, _ = read(r"\sum_{i=1}^d A_{ik} x_i", [r"A \in \mathbb{R}^{d \times d}", r"x \in \mathbb{R}^d"])
+    expr, _ = read(
+        r"\sum_{i=1}^d A_{ik} x_i", [r"A \in \mathbb{R}^{d \times d}", r"x \in \mathbb{R}^d"]
+    )
     assert to_text(substitute(expr, {k: i})) == "Σⱼ₌₁ᵈ A_(j,i) xⱼ"
     assert substitute(expr, {i: k}) == expr
 
@@ -32,11 +34,15 @@ def test_the_signature_finds_inputs_starts_and_extents():
     found = signature([expr], scope)
     assert sorted(symbol.name.identifier for symbol in found.inputs) == ["eta", "g"]
     assert list(map(to_text, found.starts)) == ["x₁"]
-    assert [(first, to_text(found.last_index[g])) for g, first in found.first_index.items()] == [(0, "T − 1")]
+    assert [(first, to_text(found.last_index[g])) for g, first in found.first_index.items()] == [
+        (0, "T − 1")
+    ]
 
 
 def test_styles_change_the_notation_and_still_read_back():
-    expr, scope = read(r"x_t - \eta A^\top g_t", [r"x_t, g_t \in \mathbb{R}^d", r"A \in \mathbb{R}^{d \times d}"])
+    expr, scope = read(
+        r"x_t - \eta A^\top g_t", [r"x_t, g_t \in \mathbb{R}^d", r"A \in \mathbb{R}^{d \times d}"]
+    )
     styled = to_latex(expr, Style(bold=True, transpose="T", raised_index=True))
     assert styled == r"\boldsymbol{x}^{(t)} - \eta \boldsymbol{A}^T \boldsymbol{g}^{(t)}"
     assert read(styled, scope=scope).expr == expr

@@ -49,7 +49,10 @@ def test_a_rule_file_gives_its_update(loaded):
         RULE.replace("\n", "\r\n"),
         "\ufeff" + RULE,
         RULE.replace(r"\eta", "η").replace(r"\in \mathbb{R}^d", "∈ ℝᵈ").replace("x_t - ", "xₜ − "),
-        RULE.replace(r"'v_t = \beta v_{t-1} + g_t', 'x_{t+1} = x_t - \eta v_t'", r"'x_{t+1} = x_t - \eta v_t', 'v_t = \beta v_{t-1} + g_t'"),
+        RULE.replace(
+            r"'v_t = \beta v_{t-1} + g_t', 'x_{t+1} = x_t - \eta v_t'",
+            r"'x_{t+1} = x_t - \eta v_t', 'v_t = \beta v_{t-1} + g_t'",
+        ),
         RULE.replace("x_{t+1} = ", r"x_{t+1} \gets "),
     ],
     ids=["crlf", "bom", "unicode", "order", "arrow"],

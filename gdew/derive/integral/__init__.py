@@ -30,12 +30,13 @@ from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.domains import everywhere
 from gdew.notation.scope import Bound, Domain
-from gdew.notation.traversal import depends_on, node_count, rewrite, walk
+from gdew.notation.traversal import depends_on, node_count, rewrite, visible_size, walk
 
 _NO_CLOSED_FORM = (
     "gdew finds no closed form for this integral. It knows Gaussian, Gamma, Beta and Dirichlet "
     "kernels times polynomials."
 )
+_LONG_KERNEL = 12
 
 
 class _Mass(NamedTuple):
@@ -48,6 +49,7 @@ class Integrator:
     def __init__(self, board: Board) -> None:
         self.board = board
         self.masses: dict[Hashable, _Mass] = {}
+        self._kernels: dict[e.Expr, e.Expr] = {}
 
     def __call__(self, problem: e.Integral, body: e.Expr) -> e.Expr:
         """The value of `problem`, whose integrand is `body` once that is in closed form."""
@@ -78,8 +80,11 @@ class Integrator:
     def _term(self, integral: e.Integral, shown: e.Integral | None) -> e.Expr:
         board = self.board
         parts = taken_apart(board.algebra, integral) or board.refuse(_NO_CLOSED_FORM)
+        if parts.kernel not in self._kernels and visible_size(parts.kernel) > _LONG_KERNEL:
+            self._kernels[parts.kernel] = board.function(parts.kernel, integral.variable, "Kk")
+        parts = parts._replace(kernel=self._kernels.get(parts.kernel, parts.kernel))
         rest = replace(integral, body=build.mul(parts.polynomial, parts.kernel))
-        if shown and (parts.constant != e.ONE or node_count(rest) < node_count(shown)):
+        if shown and (parts.constant != e.ONE or visible_size(rest) < visible_size(shown)):
             reason = "Take the constants outside, and gather the rest into one kernel."
             board.write(shown, build.mul(parts.constant, rest), reason)
         value = self._by_moments(rest, parts) or self._otherwise(rest, parts)

@@ -37,10 +37,10 @@ def complete_square(board: Board, bowl: Quadratic, exponent: e.Expr) -> Square:
     conditions = board.definite(precision, _DIVERGES)
     mode, centre = bowl.stationary(board.algebra)
     slope = bowl.slope_at(board.algebra, centre)
-    if isinstance(precision, e.Add):
-        precision = board.abbreviate(
-            precision, ["Lambda", "P"] if precision.shape else ["tau", "p"]
-        )
+    *scale, last = build.factors_of(precision)
+    if isinstance(last, e.Add):
+        letters = ["Lambda", "P"] if last.shape else ["tau", "p"]
+        precision = build.mul(*scale, board.abbreviate(last, letters))
     tidy = board.algebra.tidy
     at_centre = tidy(substitute(exponent, {variable: centre}))
     offset = build.sub(variable, centre)
