@@ -172,10 +172,20 @@ class _Examination:
 
     def _shrunk(self, failure: Counterexample) -> Counterexample:
         with suppress(NoValue, OutOfTime):
-            point = self.search.shrink(failure.point)
+            point = self.search.shrink(self._rounder(failure.point))
             if point is not failure.point and self.judge.verdict(point) == "fails":
                 return self._example(point)
         return failure
+
+    def _rounder(self, point: Point) -> Point:
+        """A failing point drawn from round numbers, if equations stop this one from changing."""
+        tied = any(fact.sign == "=" for fact in self.sampler.space.facts)
+        for number in range(_HOPELESS * tied):
+            with suppress(NoValue):
+                other = self.sampler.draw(number, "round")
+                if not other.digits and self.judge.slack(other) < -1e-3:
+                    return other
+        return point
 
     def _example(self, point: Point) -> Counterexample:
         """The point that was just judged, once the facts are seen to cover all that it read."""

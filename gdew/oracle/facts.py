@@ -26,7 +26,11 @@ class Facts:
     def __init__(self, space: Space, evaluator: Evaluator) -> None:
         self.space, self.evaluator = space, evaluator
         self.digits = evaluator.arithmetic.digits
-        self._quantified = {oriented(fact): space.quantified(fact) for fact in space.facts}
+        # Sizes are settled first, before any array has been drawn.
+        facts = sorted(
+            space.facts, key=lambda fact: not all(map(space.is_count, free_symbols(fact)))
+        )
+        self._quantified = {oriented(fact): space.quantified(fact) for fact in facts}
         self.plain = [fact for fact, indices in self._quantified.items() if not indices]
         self._instances: dict[tuple[Relation, tuple[int, ...]], Relation] = {}
         offsets = (split_offset(index) for part in space.parts for index in index_expressions(part))
@@ -80,7 +84,9 @@ class Facts:
         """The values that a relation reads and that can be changed alone."""
         self.evaluator.move(point, _ROUGH_DIGITS)
         self.meets(point, relation)
-        keys = [key for key in self.evaluator.machine.inputs if key[0] not in self.space.axes]
+        sizes = (size for symbol, _ in point.values for size in self.space.axes_of(symbol))
+        fixed = {symbol for size in sizes for symbol in free_symbols(size)}
+        keys = [key for key in self.evaluator.machine.inputs if key[0] not in fixed]
         return [key for key in keys if key[0] in free_symbols(relation)] or keys
 
 

@@ -64,7 +64,9 @@ def minimise(
             step = _step(arithmetic, factor or _convexified(arithmetic, curvature, slope), slope)
             size = largest(step) / chart.unit(point)
             if size <= tolerance:
-                return Minimum(chart.moved(point, step), value, factor, size, bent)
+                last = chart.moved(point, step)
+                inside = not chart.has_walls or height(objective, last) is not None
+                return Minimum(last if inside else point, value, factor, size, bent)
             lower = _line_search(objective, chart, point, value, step, expand=factor is None)
             if lower is None:
                 break

@@ -13,8 +13,9 @@ from gdew.oracle.gauss import Rule, legendre
 
 Line = Callable[[Real], Vector]
 
-_MAX_LEVELS = 7
+_MAX_LEVELS = 8
 _LAST_T = 100
+_REACH = 20_000
 _ENORMOUS = 2**4096
 
 
@@ -32,10 +33,8 @@ class Divergent(Undefined):
 class _Trapezoid:
     """The terms of the trapezoid rule in t, where u(t) runs away as fast as the tails allow."""
 
-    def __init__(
-        self, arithmetic: Arithmetic, line: Line, centre: Real, reach: float, digits: int
-    ) -> None:
-        self.arithmetic, self.line, self.centre, self.reach = arithmetic, line, centre, reach
+    def __init__(self, arithmetic: Arithmetic, line: Line, centre: Real, digits: int) -> None:
+        self.arithmetic, self.line, self.centre = arithmetic, line, centre
         self.tolerance = arithmetic.context.mpf(10) ** -digits
         self.weights: Vector = []
         self.rows: list[Vector] = []
@@ -51,14 +50,14 @@ class _Trapezoid:
         offset, slope = above - below + (low - high), above + below
         if not (low and high):
             offset, slope = offset + t, slope + 1
-        if abs(offset) > self.reach:
+        if abs(offset) > _REACH:
             raise OverflowError
         self.rows.append(self.line(self.centre + offset))
         self.weights.append(self.arithmetic.number(slope))
         self.sizes.append(slope * self.arithmetic.plain(largest(self.rows[-1])))
         return self.sizes[-1]
 
-    def tail(self, step: float) -> tuple[float, Real]:
+    def tail(self, step: float, least: float) -> tuple[float, Real]:
         """Walk outwards until the terms are negligible; return how far, and what is left out."""
         t, last = step, self.sizes[0]
         while abs(t) < _LAST_T and last <= max(self.sizes[0], 1) * _ENORMOUS:
@@ -72,10 +71,13 @@ class _Trapezoid:
                     raise
                 return t - step, last
             top = max(self.sizes)
-            if top and abs(t) >= 2 and size <= min(last, self.tolerance * top / 100):
+            if top and abs(t) >= least and size <= min(last, self.tolerance * top / 100):
                 return t, 0
             t, last = t + step, size
         if last > max(self.sizes) / 10**8:
+            before, outermost = (self.arithmetic.plain(largest(row)) for row in self.rows[-2:])
+            if outermost < 0.999 * before:
+                raise Undecided("an integrand falls off too slowly for quadrature")
             raise Divergent("an integral diverges")
         return t - step, last
 
@@ -85,20 +87,21 @@ class _Trapezoid:
 
 
 def trapezoid(
-    arithmetic: Arithmetic, line: Line, centre: Real, far: float, reach: float, digits: int
+    arithmetic: Arithmetic, line: Line, centre: Real, far: float, digits: int, *, lumpy: bool
 ) -> Estimate:
     """∫ line(u) du, for mass of about unit width near `centre`.
 
-    A tail that has not died out `far` from there is slow, and one that has not at `reach` diverges.
+    A tail that has not died out `far` from there is slow. A `lumpy` integrand may revive till then.
     """
-    rule, context = _Trapezoid(arithmetic, line, centre, reach, digits), arithmetic.context
+    rule, context = _Trapezoid(arithmetic, line, centre, digits), arithmetic.context
     top = arithmetic.plain(largest(line(centre)))
     for end, u in enumerate((centre - far, centre + far)):
         with suppress(NoValue):
             rule.slow[end] = not arithmetic.plain(largest(line(u))) < top * rule.tolerance
     rule.visit(0)
     step = 0.5
-    (high, cut), (low, other_cut) = rule.tail(step), rule.tail(-step)
+    least = [far if lumpy and not slow else 2.5 if lumpy else 2 for slow in rule.slow]
+    (high, cut), (low, other_cut) = rule.tail(step, least[1]), rule.tail(-step, least[0])
     values, changes = rule.sums(step), []
     for _ in range(_MAX_LEVELS):
         for k in range(int(low / step), int(high / step)):

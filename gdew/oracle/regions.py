@@ -15,7 +15,6 @@ from gdew.oracle.quadrature import Estimate, gauss_legendre, trapezoid
 
 Integrand = Callable[[Vector], Vector]
 
-_REACH = 20_000.0
 _MAX_KINKS = 12
 
 
@@ -53,8 +52,10 @@ class Axis:
     def scan(self) -> Vector:
         """Coordinates that cover the places where the mass is likely to be."""
         steps = [0] if self.peak else range(-6, 7, 1 + all(self.finite))
-        # With a round offset, one level's nodes could mirror the last's, and the two agree.
-        return [self.context.mpf(k) + 0.0731 for k in steps]
+        # With a round offset, one level's nodes could mirror the last's, and the two agree. It
+        # moves with the precision, so that a wave which fools one grid does not fool the next.
+        offset = 0.05 + self.context.prec * 0.618034 % 1 / 3
+        return [self.context.mpf(k) + offset for k in steps]
 
     def roots(self, function: Integrand, marks: Iterable[Real]) -> Iterator[Real]:
         """The points where an output changes sign, by bisection between those of a grid and `marks`."""
@@ -137,7 +138,8 @@ class Region:
         size, centre, values = max(seen or [(1, u, [])], key=lambda each: each[0])
         if vanishing and not size and not interval.peak:
             return Estimate(values, 0, 0)
-        return trapezoid(arithmetic, line, centre, 40 if interval.peak else 7, _REACH, digits)
+        lumpy = not interval.peak and not any(interval.finite)
+        return trapezoid(arithmetic, line, centre, 40 if interval.peak else 7, digits, lumpy=lumpy)
 
     def separated(self, function: Integrand, digits: int) -> Estimate | None:
         """The product of one integral for each axis, if every output is seen to factorise."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import takewhile
 
 from gdew.notation.expression import (
     ArrayFunction,
@@ -56,7 +57,8 @@ class Repair:
     def _moved(self, point: Point, relation: Relation) -> Point | None:
         facts = self.facts
         proposals = self._equal if relation.sign == "=" else self._unequal
-        stated = (each for each in facts.plain if each.sign != "=" and each != relation)
+        earlier = takewhile(relation.__ne__, facts.plain)
+        stated = (each for each in earlier if each.sign != "=")
         kept, fallback = [each for each in stated if facts.meets(point, each)], None
         for changes in proposals(point, relation):
             trial = with_values(point, changes, facts.digits)
@@ -90,6 +92,9 @@ class Repair:
             if attempt % 8 == rng.randrange(2):
                 yield from self._isolated(point, relation)
             key = rng.choice(local if attempt < _MOVES // 2 else keys)
+            if self.space.is_count(key[0]):
+                yield {key: Fraction(rng.randint(1, 5 + attempt // 2))}
+                continue
             if attempt % 3 == 2 or self._is_discrete(key[0]):
                 yield self._redrawn(point, key)
                 continue
@@ -143,6 +148,11 @@ class Repair:
             if relation.sign != "=":
                 slack = direction * Fraction(self.rng.choice((1, 1, 10, 50)), 50)
                 entries = [rounded(x + slack * (abs(x) or 1), 3) for x in entries]
+                entries = (
+                    self.space.conformed(key[0], entries)
+                    if not side.shape and side is array
+                    else entries
+                )
             sizes = sizes_of(point[key])
             if isinstance(side, Entry):
                 *row, column = (int(self.space.value(point, i)) - 1 for i in side.indices)

@@ -88,6 +88,12 @@ def test_the_time_cap_gives_undecided(finding, formula, let):
     assert str(finding(formula, *let, seconds=0)) == "undecided: it takes too long to evaluate"
 
 
+@pytest.mark.parametrize("frequency", [33.5, 67, 134, 268])
+def test_a_wave_that_fools_one_grid_raises_no_false_alarm(finding, frequency):
+    wave = rf"\int_{{-\infty}}^\infty \cos({frequency} y) e^{{-y^2/2}} \, dy"
+    assert finding(wave + " < 10^{-5}", points=1, digits=20).outcome != "fails"
+
+
 def test_a_strict_inequality_fails_between_equal_sides(finding):
     assert finding(r"\sin^2 a + \cos^2 a > 1").outcome == "fails"
     assert finding(r"\sin^2 a + \cos^2 a \ge 1").outcome == "holds"
