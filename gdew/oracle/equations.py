@@ -4,18 +4,18 @@ from fractions import Fraction
 
 from gdew.notation.expression import Relation
 from gdew.oracle import linear
-from gdew.oracle.arrays import Value, Vector, flat, largest, mapped
+from gdew.oracle.arrays import Vector, flat, largest, mapped
 from gdew.oracle.draws import exact
 from gdew.oracle.facts import Facts
 from gdew.oracle.failures import Undefined
-from gdew.oracle.point import Key, Point
+from gdew.oracle.point import Changes, Point
 
 _MAX_STEPS = 30
 _MAX_HALVINGS = 10
 _MAX_UNKNOWNS = 120
 
 
-def with_values(point: Point, changes: dict[Key, Value], digits: int) -> Point:
+def with_values(point: Point, changes: Changes, digits: int) -> Point:
     """`point` with values that solve an equation, exactly if they are simple, else to `digits`."""
     numbers = (x for value in changes.values() for x in flat(value) if isinstance(x, Fraction))
     changed = point.changed(changes)
@@ -49,7 +49,7 @@ class Equations:
             entries, residual = self._improved(entries, residual)
         return None
 
-    def _values(self, entries: Vector) -> dict[Key, Value]:
+    def _values(self, entries: Vector) -> Changes:
         rest = iter(entries)
         return {key: mapped(lambda _: next(rest), self.point[key]) for key in self.keys}
 

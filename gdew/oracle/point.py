@@ -15,6 +15,9 @@ Key = tuple[Symbol, tuple[int, ...]]
 """A symbol with no indices, or a family with those of one member."""
 
 
+Changes = dict[Key, Value]
+
+
 class Formula(NamedTuple):
     """The value of an unspecified function."""
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import takewhile
+from math import ceil
 
 from gdew.notation.expression import (
+    ONE,
     ArrayFunction,
     Entry,
     Expr,
@@ -15,15 +17,13 @@ from gdew.notation.expression import (
     Symbol,
     Transpose,
 )
-from gdew.notation.traversal import unnamed
-from gdew.oracle.arrays import Value, flat, largest, mapped, shaped, sizes_of
+from gdew.notation.traversal import unnamed, walk
+from gdew.oracle.arrays import flat, largest, mapped, shaped, sizes_of
 from gdew.oracle.draws import Draws, exact, rounded
 from gdew.oracle.equations import Equations, with_values
 from gdew.oracle.facts import Facts, unmet
 from gdew.oracle.failures import NoValue
-from gdew.oracle.point import Key, Point
-
-Changes = dict[Key, Value]
+from gdew.oracle.point import Changes, Key, Point
 
 _PASSES = 6
 _MOVES = 40
@@ -79,6 +79,7 @@ class Repair:
         left, right = unnamed(relation.left), unnamed(relation.right)
         yield from self._constructed(point, left, right, relation)
         yield from self._constructed(point, right, left, relation)
+        yield from self._on_sphere(point, left, right)
         yield from self._isolated(point, relation)
         keys = self.facts.reads(point, relation)
         if keys and all(self._is_discrete(key[0]) for key in keys):
@@ -134,6 +135,13 @@ class Repair:
             else:
                 yield {key: self.draws.of_rank(rows, columns, count, symmetric=symmetric)}
 
+    def _on_sphere(self, point: Point, side: Expr, other: Expr) -> Iterator[Changes]:
+        """A unit vector with rational entries, so that the equation holds exactly."""
+        vectors = (part for part in walk(side) if len(part.shape) == 1)
+        if other == ONE and (vector := next(vectors, None)) and (key := self._key(point, vector)):
+            (size,) = self.space.sizes(point, vector)
+            yield {key: flat(self.draws.orthonormal(size, 1, symmetric=True))}
+
     def _isolated(self, point: Point, relation: Relation) -> Iterator[Changes]:
         """Give a side that is a lone symbol, or one entry, the value that the other asks for."""
         sides = ((relation.left, relation.right, 1), (relation.right, relation.left, -1))
@@ -148,11 +156,8 @@ class Repair:
             if relation.sign != "=":
                 slack = direction * Fraction(self.rng.choice((1, 1, 10, 50)), 50)
                 entries = [rounded(x + slack * (abs(x) or 1), 3) for x in entries]
-                entries = (
-                    self.space.conformed(key[0], entries)
-                    if not side.shape and side is array
-                    else entries
-                )
+                if self.space.domain(key[0]).integer:
+                    entries = [Fraction(direction * ceil(direction * x)) for x in entries]
             sizes = sizes_of(point[key])
             if isinstance(side, Entry):
                 *row, column = (int(self.space.value(point, i)) - 1 for i in side.indices)

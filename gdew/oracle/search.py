@@ -6,11 +6,12 @@ from fractions import Fraction
 from functools import partial
 
 from gdew.notation.traversal import free_symbols
-from gdew.oracle.arrays import Value, flat, mapped, shaped, sizes_of
+from gdew.oracle.arrays import Value, flat, shaped, sizes_of
 from gdew.oracle.draws import rounded
 from gdew.oracle.failures import NoValue
 from gdew.oracle.judge import Judge
-from gdew.oracle.point import Formula, Key, Point
+from gdew.oracle.mutations import mutation
+from gdew.oracle.point import Changes, Formula, Key, Point
 from gdew.oracle.sampler import Sampler
 
 VISIBLE = 1e-9
@@ -18,10 +19,7 @@ VISIBLE = 1e-9
 
 _WORK = 12_000
 _SHRINK_TRIALS = 400
-_RANGE = 10**4
 _SIMPLEST = tuple(map(Fraction, ("1", "0", "-1", "2", "1/2")))
-
-Changes = dict[Key, Value]
 
 
 class Search:
@@ -64,7 +62,7 @@ class Search:
 
     def tighten(self, starts: list[Point], trials: int) -> Iterator[Point]:
         """Points at which the relation seems to fail, by descent from the tightest of `starts`."""
-        limit, ranked = self.clock.work + _WORK * (1 + trials // 100), []
+        limit, ranked = self.clock.work + _WORK * (1 + trials // 200), []
         for point in starts:
             try:
                 ranked.append((self.judge.slack(point), point))
@@ -78,54 +76,12 @@ class Search:
             for _ in range(trials // len(chosen)):
                 if self.clock.work > limit or not point.values:
                     return
-                found = self._try(point, self._mutation(point))
+                found = self._try(point, mutation(self.space, point, self.rng))
                 if found and found[0] < slack and not abs(found[0]) <= VISIBLE < slack:
                     slack, point = found
                 if slack < -VISIBLE:
                     yield point
                     break
-
-    def _mutation(self, point: Point) -> Changes:
-        rng, space = self.rng, self.space
-        symbol = rng.choice(list(dict.fromkeys(key[0] for key in point.values)))
-        family = [key for key in point.values if key[0] == symbol]
-        key, domain = rng.choice(family), space.domain(symbol)
-        value, move = point[key], rng.random()
-        if space.is_count(symbol):
-            most = (
-                3
-                if symbol in space.solved_axes
-                else 6
-                if symbol in space.axes or space.is_costly
-                else 40
-            )
-            least = 2 if symbol in space.axes else 0
-            step = rng.choice((-1, 1, value, -value // 2))
-            return {key: min(max(value + step, least), max(most, value))}
-        if move < 0.15 or symbol.role != "value" or domain.values:
-            return {key: space.draw(point, symbol, rng, rng.choice(("round", "plain")))}
-        if move < 0.35:
-            # Many inequalities are tight where two things are equal, or opposite.
-            alike = [k for k in point.values if k[0].shape == symbol.shape and k[0].role == "value"]
-            source, sign = point[rng.choice(alike)], rng.choice((1, 1, -1))
-            targets = family if rng.random() < 0.5 else [key]
-            return {each: mapped(lambda x: sign * x, source) for each in targets}
-        if move < 0.6:
-            factor = Fraction(rng.choice(("1/10", "1/2", "4/5", "5/4", "2", "10", "-1")))
-            return {each: mapped(lambda x: _kept(x, x * factor), point[each]) for each in family}
-        entries = list(flat(value))
-        at = rng.randrange(len(entries))
-        ends = [end for end in space.interval(point, symbol)[:2] if end is not None]
-        if move < 0.75:
-            target = rng.choice(ends or [Fraction(0)])
-            entries[at] = rng.choice(
-                (target, _kept(entries[at], target + (entries[at] - target) / 8))
-            )
-        else:
-            spread = float(max(map(abs, entries)) or 1) * rng.choice((1, 0.3, 0.05))
-            for i in range(len(entries)) if rng.random() < 0.5 else [at]:
-                entries[i] = _kept(entries[i], entries[i] + Fraction(rng.gauss(0, spread)))
-        return {key: shaped(entries, sizes_of(value))}
 
     def shrink(self, point: Point) -> Point:
         """A simpler point at which the relation still seems to fail."""
@@ -184,8 +140,3 @@ class Search:
                 if option == entries[at] or current() is not value:
                     break
                 yield shaped([*entries[:at], option, *entries[at + 1 :]], sizes)
-
-
-def _kept(old: Fraction, new: Fraction) -> Fraction:
-    """`new` to a few figures, unless it is too large or too small to search at."""
-    return rounded(new, 4) if Fraction(1, _RANGE) <= abs(new) <= _RANGE else old

@@ -53,6 +53,9 @@ class Space:
         self.bounding = {symbol for bound in bounds for symbol in free_symbols(bound)}
         solved = [p for p in self.parts if isinstance(p, node.Optimum | node.Integral)]
         self.is_costly = bool(solved)
+        differentiates = any(isinstance(part, node.Derivative) for part in self.parts)
+        self.longest_run = 6 if solved else 10 if differentiates else 40
+        """The most rounds that are worth their time."""
         self.solved_axes = {size for part in solved for size in part.variable.axes}
         self.axes.update(symbol for size in self.solved_axes for symbol in free_symbols(size))
 
@@ -189,7 +192,7 @@ class Space:
             # The first rounds hide many slips, but are also where edge cases live.
             first, last = 2 * (style == "plain"), 3 if self.is_costly else 4
         if style == "wide" and symbol not in self.axes and not self.is_costly:
-            last = 24
+            last = self.longest_run
         for part in self.parts:
             if (
                 isinstance(part, Entry)
