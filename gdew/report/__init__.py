@@ -62,7 +62,10 @@ def report(
         lessons.append(Lesson(derived, name, settings, expand))
     figures = {lesson: figures_of(lesson) for lesson in lessons}
     # Naming each as its lesson is named keeps the checks of two formulas apart.
-    named = [replace(each.derived, rule=replace(each.rule, name=each.name)) for each in lessons]
+    named = [
+        replace(each.derived, rule=replace(each.rule, name=each.name, title=each.title))
+        for each in lessons
+    ]
     verdict = verify(*named, processes=processes, progress=progress)
     sections = []
     for lesson in lessons:

@@ -72,6 +72,12 @@ class Context(NamedTuple):
     declarations: Sequence[Relation]
 
 
+class Directive(NamedTuple):
+    """Turns `gdew check` off or on."""
+
+    word: Literal["off", "on"]
+
+
 class Listing(NamedTuple):
     code: str
     key: Sequence[Text]
@@ -89,7 +95,7 @@ class Picture(NamedTuple):
     label: str
 
 
-Block = Heading | Paragraph | Contents | Display | Chain | Context | Listing | Picture
+Block = Heading | Paragraph | Contents | Display | Chain | Context | Directive | Listing | Picture
 
 
 def listed(items: Sequence[Text], comma: str = ", ") -> list[Inline]:

@@ -120,11 +120,10 @@ def aligned(
     room: float,
     *,
     chained: bool = False,
-    flush: bool = False,
 ) -> list[list[Row]]:
     """The rows of each formula, aligned on the signs unless that takes more lines.
 
-    In a chain, only the first relation shows its left side. If `flush`, all stands after the `&`.
+    In a chain, only the first relation shows its left side.
     """
     relations = [each for each in formulas if isinstance(each, Relation)]
     if len(relations) < len(formulas):
@@ -136,7 +135,7 @@ def aligned(
         _stacked(each, style, room, show_left=show, chained=chained)
         for each, show in zip(relations, shown, strict=True)
     ]
-    if flush or rest < 4:
+    if rest < 4:
         return stacked
     hanging = [
         _signed(left, each, style, rest) for left, each in zip(lefts, relations, strict=True)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from gdew.errors import GdewError
-from gdew.report.blocks import listed
 from gdew.verify import Check
 
 _WAYS = {
@@ -35,7 +34,7 @@ def summary(checks: Sequence[Check]) -> str:
     sentences = []
     for outcome, way in _WAYS.items():
         if things := _things([check for check in checks if check.outcome == outcome], checks):
-            sentences.append(f"{way}: {''.join(map(str, listed([[each] for each in things])))}.")
+            sentences.append(f"{way}: {', '.join(things)}.")
     if {check.outcome for check in checks if check.kind == "code"} == {"tested"}:
         sentences.append("The code agrees with a high-precision evaluation to within rounding.")
     return " ".join(sentences)
@@ -50,7 +49,7 @@ def _things(some: Sequence[Check], every: Sequence[Check]) -> list[str]:
             things.append(whole if found == total else f"some {kind}s")
             things[-1] += " against its problem" * (kind == "result")
     kinds = {check.kind for check in some}
-    things += ["the update's form and ranges"] * ("update" in kinds)
+    things += ["the update along a run"] * ("update" in kinds)
     things += ["the code"] * any(c.kind == "code" and c.outcome == "undecided" for c in some)
     claims = sum(check.kind == "claim" for check in some)
     return things + [f"{claims} claim{'s' * (claims > 1)}"] * bool(claims)

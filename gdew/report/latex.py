@@ -48,8 +48,11 @@ _PAGE = r"""\documentclass[11pt,a4paper]{article}
 \end{document}
 """
 _LONGEST_UNBROKEN = 32
+_NUMBER_AND_BOX, _WHERE = 4.2, 5.5
+# These letters need fonts that a plain TeX installation lacks.
+_FONTLESS = re.compile("[\u0149\u0195\u019e\u0250-\u02af\u0390\u03d2\u0400-\u052f]")
 _SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
-_TIGHT = r"\parskip=3pt \abovedisplayskip=3pt \belowdisplayskip=5pt"
+_TIGHT = r"\parskip=5pt \abovedisplayskip=3pt \belowdisplayskip=5pt "
 
 
 class LatexWriter(Writer):
@@ -87,7 +90,7 @@ class LatexWriter(Writer):
         return f"\n{{\\small {text}\\par}}\n" if paragraph.small else f"\n{text}\n"
 
     def display(self, display: b.Display) -> str:
-        body = self.alignment(display.formulas, numbered=True)
+        body = self.alignment(display.formulas, margin=_NUMBER_AND_BOX)
         body = f"\\boxed{{{body}}}" if display.role == "result" else body
         text = self.comment("gdew: claim") * (display.role == "claim")
         text += f"\\begin{{equation}}{_label(display.label)}\n{body}\n\\end{{equation}}"
@@ -98,18 +101,27 @@ class LatexWriter(Writer):
     def chain(self, chain: b.Chain) -> str:
         """Each step stands under its reason."""
         reasons = [self._reason(link) for link in chain.links]
-        groups = self.links(chain)
-        groups[-1] += self.link_where(chain)
-        first, *others = (" && \\\\*\n".join(rf"\qquad {row}" for row in rows) for rows in groups)
+        first, *others = (
+            " && \\\\*\n".join(rf"\qquad {row}" for row in rows) for rows in self.links(chain)
+        )
         later = "".join(
             f" && \\\\\n\\intertext{{{reason}}}\n{rows}"
             for reason, rows in zip(reasons[1:], others, strict=True)
         )
-        directive = self.comment("gdew: skip" if chain.links[0].blank else "gdew: claim")
-        return (
-            f"\n\\begingroup\\raggedright{_TIGHT}\n\\noindent {reasons[0]}\n{directive}"
-            f"\\begin{{flalign*}}\n{first}{later} &&\n\\end{{flalign*}}\n\\endgroup\n"
+        meanings = (self.alignment([each], margin=_WHERE, top=True) for each in chain.where)
+        where = "\\\\*\n".join(
+            rf"\hspace*{{2em}}{'and' if at else 'where'} $\displaystyle {each}$"
+            for at, each in enumerate(meanings)
         )
+        lines = [
+            rf"\begingroup\raggedright{_TIGHT}" + r"\postdisplaypenalty=10000" * bool(where),
+            rf"\noindent {reasons[0]}",
+            self.comment("gdew: claim") + r"\begin{flalign*}",
+            f"{first}{later} &&",
+            r"\end{flalign*}",
+            (where and rf"{where}\par\smallskip") + r"\endgroup",
+        ]
+        return "\n" + "\n".join(lines) + "\n"
 
     def _reason(self, link: b.Link) -> str:
         return f"{{\\small\\textbf{{{link.number}.}} {self.text(link.reason)}}}"
@@ -150,6 +162,7 @@ def _label(label: str) -> str:
 def _escaped(text: str) -> str:
     """Also with Unicode's small letters, and without ligatures that would turn -- into a dash."""
     parts = []
+    text = _FONTLESS.sub(lambda letter: f"⟨U+{ord(letter[0]):04X}⟩", text)
     for kind, run in groupby(
         unicodedata.normalize("NFC", text), key=lambda c: unicodedata.decomposition(c).split(" ")[0]
     ):

@@ -1,6 +1,6 @@
 """The notes on one rule, with its exercises, solutions and fragments."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from gdew import numeric
@@ -52,10 +52,18 @@ class Lesson:
         return f"gdew:{self.name}:{b.unique(key, self._keys)}"
 
     def notes(self, pictures: Sequence[b.Picture], checks: Sequence[Check]) -> list[b.Block]:
+        said = Said()
         remarks = (self.prose.paragraphs(each) for each in self.rule.remarks)
         outcomes = {check.title: check.outcome for check in checks if check.kind == "claim"}
         return [
-            *self._mathematics(pictures, outcomes),
+            *self._derivations(said),
+            *pictures,
+            *[b.Heading(b.MINOR, ["Properties"])] * bool(self._claims),
+            *(
+                block
+                for label, claim in self._claims.items()
+                for block in self._claim(claim, label, said, outcomes.get(claim.title, ""))
+            ),
             *(b.Paragraph(p, "Remark." * (not at)) for r in remarks for at, p in enumerate(r)),
             *self._code(),
             b.Paragraph([evidence.summary(checks)], "Checked.", small=True),
@@ -63,7 +71,7 @@ class Lesson:
 
     def exercises(self) -> list[b.Block]:
         """With the steps blank, and without the results and code that would give them away."""
-        return list(self._mathematics((), {}, blank=True))
+        return _unchecked(self._derivations(Said(), blank=True))
 
     def solutions(self) -> list[b.Block]:
         said = Said()
@@ -79,19 +87,15 @@ class Lesson:
         found: dict[str, list[b.Block]] = {}
         for working in self.workings:
             said, own = Said(), replace(working, label=working.label + ":exercise" * blank)
-            found[working.label.split(":")[-1]] = [
-                *own.posed(said),
-                *own.steps(said, blank=blank),
-                *([] if blank else own.result(said)),
-            ]
+            blocks = [*own.posed(said), *own.steps(said, blank=blank)]
+            key = working.label.split(":")[-1]
+            found[key] = _unchecked(blocks) if blank else [*blocks, *own.result(said)]
         if self.derived.update and not blank:
             found["rule"] = self._boxed(self.derived.update, Said())
         return found
 
-    def _mathematics(
-        self, pictures: Sequence[b.Picture], outcomes: Mapping[str, str], *, blank: bool = False
-    ) -> Iterator[b.Block]:
-        rule, update, said = self.rule, self.derived.update, Said()
+    def _derivations(self, said: Said, *, blank: bool = False) -> Iterator[b.Block]:
+        rule, update = self.rule, self.derived.update
         stated = _stated(rule.update) if rule.update else [p.formula for p in rule.problems]
         yield context(stated, rule.scope)
         yield from self._paragraphs(rule.text or rule.summary, rule.scope)
@@ -107,11 +111,6 @@ class Lesson:
                 yield from (*working.result(said), *working.cost())
         if update and not (blank and self._updates):
             yield from (b.Heading(b.MINOR, ["The rule"]), *self._boxed(update, said))
-        yield from pictures
-        if self._claims:
-            yield b.Heading(b.MINOR, ["Properties"])
-        for label, claim in self._claims.items():
-            yield from self._claim(claim, label, said, outcomes.get(claim.title, ""))
 
     @property
     def _updates(self) -> list[Derivation]:
@@ -176,3 +175,9 @@ def _stated(update: Update) -> list[Expr]:
         *update.streams,
         *layout.equations((*update.equations, *update.initial)),
     ]
+
+
+def _unchecked(blocks: Iterable[b.Block]) -> list[b.Block]:
+    """An exercise has nothing to check, and the comments for checking would hold its answers."""
+    shown = (each for each in blocks if not isinstance(each, b.Context))
+    return [b.Directive("off"), *shown, b.Directive("on")]

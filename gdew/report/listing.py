@@ -28,7 +28,7 @@ def excerpt(module: str, names: Iterable[str]) -> Excerpt:
         used += [name for statement in kept for name in _names(statement, ast.Load)]
     glosses = {name: text for name, text in _FIELD.findall(module) if name in used and name != "t"}
     for name in used:
-        if name.startswith("_") and name in functions and name not in _CHECKS:
+        if name.startswith("_") and name in functions:
             for line in (ast.get_docstring(functions[name]) or "").splitlines()[:1]:
                 glosses[_signature(functions[name])] = line
     return Excerpt("\n\n".join(parts), glosses)

@@ -50,7 +50,7 @@ class MarkdownWriter(Writer):
             for link, rows in zip(chain.links, self.links(chain), strict=True)
         ]
         body = "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
-        directive = self.comment("gdew: skip" if chain.links[0].blank else "gdew: claim")
+        directive = self.comment("gdew: claim")
         return f"{reasons}\n\n{directive}{self.bare_display(body)[1:]}{self.where(chain.where)}"
 
     def listing(self, listing: b.Listing) -> str:

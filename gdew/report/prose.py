@@ -23,7 +23,7 @@ from gdew.report.widths import TOKEN, tokens_in
 # As in Pandoc, the dollars of "$5 and $10" are no mathematics: these hug what they enclose.
 _SPAN = re.compile(
     r"\\(?P<dollar>\$)|`(?P<code>[^`]+)`|\$\$(?P<display>[^$]+)\$\$"
-    r"|\$(?P<inline>[^\s$](?:[^$]*[^\s$])?)\$(?!\d)"
+    r"|\$(?P<inline>[^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)"
 )
 _CHARACTERS = re.compile(r"[A-Za-z0-9 +\-*/=<>()\[\]{}|.,;:!?'^_~]")
 _HARMLESS = {

@@ -1,17 +1,15 @@
 """An author's choices for their notes, from options or from a settings file."""
 
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from gdew.errors import GdewError, NotationError
-from gdew.files import read_text
 from gdew.notation.latex import Style
 from gdew.notation.names import GREEK, Name
 from gdew.notation.reader.tokens import tokenize
-from gdew.rules.table import Table
+from gdew.rules.table import Table, read_table
 
 FORMAT = 1
 TRANSPOSES = {
@@ -21,7 +19,6 @@ TRANSPOSES = {
     "intercal": r"\intercal",
     "prime": r"\prime",
 }
-_KEYS = ("format", "title", "width", "notation")
 _WIDTHS = (20, 100)
 
 
@@ -51,12 +48,7 @@ class Settings:
 
     @classmethod
     def read(cls, path: Path | str) -> Self:
-        try:
-            table = Table(tomllib.loads(read_text(Path(path))), str(path), _KEYS)
-        except tomllib.TOMLDecodeError as error:
-            raise GdewError(f"{path}: this is not valid TOML: {error}.") from None
-        if table.values.get("format", FORMAT) != FORMAT:
-            raise table.error(f"this gdew reads format {FORMAT}; upgrade it to read this file.")
+        table = read_table(Path(path), ("format", "title", "width", "notation"), FORMAT)
         notation = table.table("notation", ("bold", "transpose", "raised_index", "rename"))
         rename, width = notation.table("rename"), table.number("width")
         title, transpose = table.text("title", ""), notation.text("transpose", cls.transpose)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from gdew.derive import Derived, Step, layout
 from gdew.notation.domains import declarations_of, setting
-from gdew.notation.expression import Binder, Expr, Member, Relation, Symbol
+from gdew.notation.expression import INFINITY, Binder, Box, Expr, Member, Relation, Symbol
 from gdew.notation.names import Name
 from gdew.notation.scope import Scope
 from gdew.notation.traversal import free_symbols, names_in, walk
@@ -67,10 +67,13 @@ class Said:
         without: Collection[Symbol] = (),
     ) -> list[Inline]:
         """A sentence with the new declarations. Unless kept, they hold for `exprs` alone."""
+        members = (node for expr in exprs for node in walk(expr) if isinstance(node, Member))
+        indices = {symbol for member in members for symbol in free_symbols(member.indices[0])}
         new = {
             gist: each
             for each in setting(exprs, scope)
             if (gist := _gist(each)) not in self._declarations and gist[0] not in without
+            if not (each.left in indices and _counts_on(each.right))
         }
         self._declarations.update(new if keep else ())
         groups: dict[object, list[Relation]] = {}
@@ -83,6 +86,11 @@ class Said:
         ]
         comma = "; " if len(items) < len(new) else ", "
         return ["Let ", *listed(items, comma), ". "] if items else []
+
+
+def _counts_on(space: Expr) -> bool:
+    """That an index is a whole number goes without saying."""
+    return isinstance(space, Box) and space.integer and space.upper == INFINITY
 
 
 def _gist(declaration: Relation) -> tuple[Expr, str, Expr]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
 
@@ -46,7 +46,8 @@ class Working:
         lets, where = said.lets(stated, self.declared), said.new([*section.where, *definitions])
         lead = [*lets, "The update is defined by" if derivation.subject else "We work out"]
         known = context([section.problem], derivation.scope)
-        if not where and not derivation.subject and width(to_latex(section.problem)) < _SHORT:
+        latex = to_latex(section.problem)
+        if not (where or derivation.subject or r"\frac" in latex) and width(latex) < _SHORT:
             return [known, b.Paragraph([*lead, " ", section.problem, "."])]
         shown = b.Display([section.problem], "problem", f"{self.label}:problem", where)
         return [known, b.Paragraph(lead), shown]
@@ -57,8 +58,8 @@ class Working:
         steps = list(dropwhile(said.steps.__contains__, derivation.steps))
         said.steps.update(steps)
         skipped = len(steps) < len(derivation.steps)
-        found: list[b.Block] = [b.Paragraph(["Its first steps are those above."])] * skipped
-        for chain in _chains(steps, blank=blank):
+        found: list[b.Block] = [b.Paragraph(["We go on from the steps above."])] * skipped
+        for chain in _chains(steps):
             lines = [line for _, line in chain]
             shown = [part for line in lines for part in _formulas(line)]
             given = list(dict(pair for step, _ in chain for pair in step.given).items())
@@ -96,20 +97,14 @@ class Working:
         ]
 
 
-def _chains(steps: Sequence[Step], *, blank: bool) -> Iterator[list[tuple[Step, layout.Line]]]:
-    """Runs of steps that read as one chain of equalities. A line that needs a "where" ends one."""
-    chain: list[tuple[Step, layout.Line]] = []
+def _chains(steps: Sequence[Step]) -> list[list[tuple[Step, layout.Line]]]:
+    """The runs of steps that read as one chain of equalities."""
+    chains: list[list[tuple[Step, layout.Line]]] = []
     for step, line in zip(steps, layout.lines(steps), strict=True):
-        if chain and (not line.continues or (_names_anew(chain[-1][1]) and not blank)):
-            yield chain
-            chain = []
-        chain.append((step, line))
-    yield from [chain] * bool(chain)
-
-
-def _names_anew(line: layout.Line) -> bool:
-    on_left = layout.explained([line.statement.left])
-    return any(each not in on_left for each in line.where)
+        if not line.continues:
+            chains.append([])
+        chains[-1].append((step, line))
+    return chains
 
 
 def _formulas(line: layout.Line) -> list[Expr]:

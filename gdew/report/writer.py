@@ -12,7 +12,7 @@ from gdew.report import blocks as b
 from gdew.report.breaking import Row, aligned
 from gdew.report.widths import width
 
-_TAG, _BOX = 2.2, 1.0
+_INDENT = 3.5
 _GAP = r"\underline{\hspace{%dem}}"
 
 
@@ -69,6 +69,8 @@ class Writer(ABC):
             case b.Context(declarations):
                 lets = (f"gdew: let {to_latex(each, self.style)}" for each in declarations)
                 return "".join(map(self.comment, ("gdew: reset", *lets)))
+            case b.Directive(word):
+                return self.comment(f"gdew: {word}")
             case b.Listing():
                 return self.listing(block)
             case b.Picture():
@@ -106,18 +108,24 @@ class Writer(ABC):
             return f"where {self.text(b.listed([[each] for each in definitions]))}.\n"
         return f"where{self.bare_display(self.alignment(definitions))}"
 
-    def alignment(self, formulas: Sequence[Expr], *, numbered: bool = False) -> str:
-        """The formulas as the contents of one display."""
-        room = self.room - _BOX - (_TAG + 1) * numbered
+    def alignment(self, formulas: Sequence[Expr], *, margin: float = 1.0, top: bool = False) -> str:
+        """The formulas as the contents of one display, which leaves `margin` ems of the line."""
+        room = self.room - margin
         groups = aligned(formulas, self.style, room)
         if len(groups) == len(groups[0]) == 1 and not groups[0][0].excess:
             return to_latex(formulas[0], self.style)
         lines = [" \\\\\n".join(self.row(row, room) for row in rows) for rows in groups]
-        return "\\begin{aligned}\n" + " \\\\[0.3em]\n".join(lines) + "\n\\end{aligned}"
+        return (
+            "\\begin{aligned}"
+            + "[t]" * top
+            + "\n"
+            + " \\\\[0.3em]\n".join(lines)
+            + "\n\\end{aligned}"
+        )
 
     def links(self, chain: b.Chain) -> list[list[str]]:
-        """The rows of each link, with room left for an indent and a number."""
-        room = self.room - _TAG - 2
+        """The rows of each link, with room left for an indent."""
+        room = self.room - _INDENT
         statements = [link.statement for link in chain.links]
         groups = aligned(statements, self.style, room, chained=len(statements) > 1)
         if any(link.blank for link in chain.links):
@@ -125,15 +133,6 @@ class Writer(ABC):
                 self._blanked(link, room, first=not at) for at, link in enumerate(chain.links)
             ]
         return [[self.row(row, room) for row in rows] for rows in groups]
-
-    def link_where(self, chain: b.Chain) -> list[str]:
-        """The rows that follow a chain to explain its abbreviations."""
-        room, rows = self.room - _TAG - 5, []
-        for at, definition in enumerate(chain.where):
-            lines = aligned([definition], self.style, room, flush=True)[0]
-            first = rf"\text{{{'and' if at else 'where'} }} {lines[0].right}"
-            rows += [self.row(row, room) for row in (lines[0]._replace(right=first), *lines[1:])]
-        return rows
 
     def _blanked(self, link: b.Link, room: float, *, first: bool) -> list[Row]:
         statement, gap = link.statement, _GAP % (room / 2) + r"\vphantom{\Bigg|}"

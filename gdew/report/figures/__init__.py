@@ -23,7 +23,9 @@ class _Kind(NamedTuple):
 
 
 _KINDS = {
-    "paths": _Kind(plane.paths, "The iterates on level sets, and their loss.", plane.KEYS),
+    "paths": _Kind(
+        plane.paths, "The iterates on level sets, and their loss.", (*plane.KEYS, "ball")
+    ),
     "separate-paths": _Kind(plane.separate_paths, "The iterates on level sets.", plane.KEYS),
     "posteriors": _Kind(
         plane.posteriors, "The posterior in each round.", plane.KEYS, ["covariance"]
@@ -61,7 +63,8 @@ def _figure(lesson: Lesson, values: Mapping[str, Any], number: int) -> tuple[Pic
         raise NotationError(f"{where}: {error.reason}", error.place) from None
     except (ValueError, ArithmeticError) as error:
         raise table.error(f"the generated code cannot run as this figure asks: {error}.") from None
-    if not all(np.isfinite(line.points).all() for panel in plot.panels for line in panel.lines):
+    curves = (curve for panel in plot.panels for curve in (*panel.lines, *panel.outlines))
+    if not all(np.isfinite(points).all() for points, *_ in curves):
         raise table.error("a value to plot is not finite; choose other hyperparameters.")
     label = lesson.label(f"figure-{name}")
     caption = [*lesson.prose.line(table.text("caption", kind.caption)), " ", *legend]

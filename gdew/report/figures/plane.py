@@ -35,16 +35,10 @@ class _Bowl:
             self.start, lambda point: self.hessian @ (point - self.minimum), self.steps
         )
 
-    def window(self, curves: Sequence[Array], ratio: float) -> Window:
-        """A view of all that stays near the start. A run that diverges leaves it."""
-        reach = 2 * np.linalg.norm(self.start - self.minimum)
-        points = np.vstack(
-            [
-                *(c for c in curves if np.abs(c - self.minimum).max() <= reach),
-                self.start,
-                self.minimum,
-            ]
-        )
+    def window(self, walks: Sequence[Array], ratio: float, others: Sequence[Array] = ()) -> Window:
+        """A view of the walks that end lower than they start. One that diverges leaves it."""
+        descending = (walk for walk in walks if self.losses(walk[-1]) <= self.losses(self.start))
+        points = np.vstack([*descending, *others, self.start, self.minimum])
         low, high = points.min(axis=0), points.max(axis=0)
         half = 0.58 * max(high[0] - low[0], ratio * (high[1] - low[1])) * np.array([1, 1 / ratio])
         (left, bottom), (right, top) = (low + high) / 2 - half, (low + high) / 2 + half
@@ -68,6 +62,8 @@ def _bowl(request: Request, steps: int) -> _Bowl:
     if min(curvatures) <= 0 or start == minimum:
         raise request.table.error("curvatures must be positive, and start away from minimum.")
     angle = np.radians(request.table.number("angle") or 0)
+    if not np.isfinite(angle):
+        raise request.table.error("angle must be a number of degrees.")
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     hessian = turn * curvatures @ turn.T
     return _Bowl(
@@ -89,8 +85,10 @@ def paths(request: Request) -> Drawing:
         lines.append(Line(walk, run.label, style, marked=True))
         loss = np.maximum(bowl.losses(walk), _LEAST_LOSS)
         losses.append(Line(np.column_stack([np.arange(len(walk)), loss]), run.label, style))
+    radius = request.table.number("ball")
+    ball = [Outline(radius * _CIRCLE, filled=True)] if radius else []
     panels = [
-        Panel(lines=lines, outlines=bowl.level_sets(), window=bowl.window(walks, 1.4)),
+        Panel(lines=lines, outlines=bowl.level_sets() + ball, window=bowl.window(walks, 1.4)),
         Panel(lines=losses, axes=("step", "loss"), logarithmic=True),
     ]
     return Drawing(Plot(panels), [*bowl.legend(), *request.hyperparameters(runs)])
@@ -100,7 +98,7 @@ def separate_paths(request: Request) -> Drawing:
     """Each run on level sets of its own."""
     bowl, runs = _bowl(request, 20), request.runs()
     walks = [bowl.descend(run)[0] for run in runs]
-    window, levels = bowl.window(walks, 1.1), bowl.level_sets()
+    window, levels = bowl.window(walks, 1.25), bowl.level_sets()
     panels = [
         Panel(lines=[Line(walk, marked=True)], outlines=levels, title=run.label, window=window)
         for run, walk in zip(runs, walks, strict=True)
@@ -119,8 +117,8 @@ def posteriors(request: Request) -> Drawing:
             raise table.error("covariance must be a square matrix of the iterate's size.")
         walks.append(walk)
         ellipses.append([mean + _ellipse(c) for mean, c in zip(walk[1:], covariances, strict=True)])
-    everything = [*walks, *(each for own in ellipses for each in own)]
-    window = bowl.window(everything, 2.2 if len(runs) == 1 else 1.35)
+    every = [each for own in ellipses for each in own]
+    window = bowl.window(walks, 2.2 if len(runs) == 1 else 1.35, every)
     panels = [
         Panel(
             lines=[Line(walk, marked=True)],

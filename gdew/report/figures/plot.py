@@ -128,7 +128,7 @@ def _draw(axes: Any, panel: Panel) -> None:
         axes.plot(*line.points.T, **look)
     axes.set_title(panel.title, parse_math=False)
     axes.set_xlabel(panel.axes[0])
-    axes.set_ylabel(panel.axes[1])
+    axes.set_ylabel(panel.axes[1], parse_math=False)
     if panel.logarithmic:
         axes.set_yscale("log")
         axes.minorticks_off()

@@ -67,11 +67,15 @@ class Request:
             raise table.error(
                 f"{derived.rule.name} has no update to run; name a rule that has one."
             )
-        names = [each.symbol.name.identifier for each in derived.update.hyperparameters]
-        chosen = table.table("set", names).values
+        symbols = {h.symbol.name.identifier: h.symbol for h in derived.update.hyperparameters}
+        chosen = table.table("set", symbols).values
         for name, value in chosen.items():
-            if not all(map(_is_number, value if isinstance(value, list) else [value])):
-                raise table.error(f"set {name} to a number, or to a list of them.")
+            is_vector = bool(symbols[name].shape)
+            numbers = value if is_vector else [value]
+            if not (isinstance(numbers, list) and numbers and all(map(_is_number, numbers))):
+                raise table.error(
+                    f"set {name} to a {'list of numbers' if is_vector else 'number'}."
+                )
         several = len(self.run_tables) > 1
         return Run(
             derived=derived,

@@ -73,8 +73,8 @@ class Run:
         self, start: Array, gradient: Callable[[Array], Array], steps: int
     ) -> tuple[Array, Array]:
         """The iterates and the gradients, when each round is given the gradient at its iterate."""
-        if len(self.update.streams) > 1:
-            raise ValueError("the rule needs more than a gradient in each round")
+        if len(self.update.streams) > 1 or len(self.update.iterate.shape) != 1:
+            raise ValueError("this kind needs a rule that takes one vector a round, and moves one")
         state, iterates, gradients = self.module.init(start, **self.values), [start], list[Array]()
         while len(gradients) < steps and np.abs(iterates[-1]).max() < _DIVERGED:
             gradients.append(gradient(iterates[-1]))

@@ -137,6 +137,8 @@ def _curves(request: Request, run: Run, iterates: Array, streams: Sequence[Array
         if values.ndim != 1:
             raise table.error("a curve's formula must be a scalar.")
         lines.append(Line(_by_round(values), table.text("label"), style))
+    if len(lines) == 1:
+        return [Panel(lines=[lines[0]._replace(label="")], axes=("round", lines[0].label))]
     return [Panel(lines=lines, axes=("round", ""))] if lines else []
 
 
