@@ -9,9 +9,9 @@ from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.examination import examine
 from gdew.oracle.failures import NoValue, OutOfTime, Undecided, Undefined
 from gdew.oracle.finding import Counterexample, Finding
-from gdew.oracle.functions import FunctionClass
 from gdew.oracle.point import Formula, Point
-from gdew.oracle.sampler import Sampler
+from gdew.oracle.sampling.functions import FunctionClass
+from gdew.oracle.sampling.sampler import Sampler
 
 __all__ = [
     "Arithmetic",

@@ -7,14 +7,15 @@ from typing import Any, TypeVar
 from gdew.notation import expression as node
 from gdew.notation.expression import Expr, Relation, Symbol
 from gdew.notation.scope import Scope
-from gdew.oracle import algebra, differences, families, integrals, limits, optima, structure
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Value, mapped
 from gdew.oracle.clock import Clock
 from gdew.oracle.failures import Undecided, Undefined
-from gdew.oracle.machine import Builder, Code, Machine, Site
+from gdew.oracle.methods import differences, integrals, limits, optima
+from gdew.oracle.nodes import algebra, families, structure
+from gdew.oracle.nodes.machine import Builder, Code, Machine, Site
+from gdew.oracle.nodes.relations import Gap, gaps
 from gdew.oracle.point import Point
-from gdew.oracle.relations import Gap, gaps
 
 Result = TypeVar("Result")
 

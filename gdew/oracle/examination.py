@@ -14,11 +14,11 @@ from gdew.notation.traversal import names_in, substitute
 from gdew.oracle.arrays import Value, mapped
 from gdew.oracle.failures import BeforeStart, NoValue, OutOfTime, Undecided
 from gdew.oracle.finding import Counterexample, Finding, Outcome
-from gdew.oracle.functions import FunctionClass
 from gdew.oracle.judge import Judge, Verdict
 from gdew.oracle.point import Point
-from gdew.oracle.sampler import Sampler
-from gdew.oracle.search import Search
+from gdew.oracle.sampling.functions import FunctionClass
+from gdew.oracle.sampling.sampler import Sampler
+from gdew.oracle.search import simplest, tighten
 
 _DRAWS_A_POINT = 4
 _TRIALS_A_POINT = 20
@@ -43,7 +43,8 @@ def examine(
 
     `given` binds unknowns to values, each of which may use the earlier ones. `functions` says what
     is known of unspecified functions, and `varying` in which symbols a ∝ is meant. A point at which
-    a side has no value counts for nothing. Unless `seconds` of processor time run out, `seed` settles the finding.
+    a side has no value counts for nothing. `seed` settles the finding, unless `seconds` of
+    processor time run out. Without `shrink`, a counterexample stays as it was found.
     """
     for unknown, value in reversed(tuple(given)):
         statement = _substituted(statement, {unknown: value})
@@ -57,7 +58,7 @@ def examine(
         [tested], scope, functions=functions, seed=seed, digits=2 * digits + 40, seconds=seconds
     )
     judge = Judge(tested, sampler.space.evaluator(digits), costly=sampler.space.is_costly)
-    return _Examination(statement, sampler, judge, points).run(shrink=shrink)
+    return _Examination(statement, sampler, judge, points).run(simplify=shrink)
 
 
 def _substituted(relation: Relation, values: Mapping[Expr, Expr]) -> Relation:
@@ -89,13 +90,13 @@ def _as_equation(
 class _Examination:
     def __init__(self, stated: Relation, sampler: Sampler, judge: Judge, wanted: int) -> None:
         self.stated, self.sampler, self.judge, self.wanted = stated, sampler, judge, wanted
-        self.search, self.evaluator = Search(sampler, judge), judge.evaluator
+        self.evaluator = judge.evaluator
         self.held: list[Point] = []
         self.ties: list[Counterexample] = []
         self.obstacles: Counter[str] = Counter()
         self.undecided = 0
 
-    def run(self, *, shrink: bool) -> Finding:
+    def run(self, *, simplify: bool) -> Finding:
         try:
             failure = self._sample() or self._tighten()
         except OutOfTime:
@@ -103,7 +104,7 @@ class _Examination:
                 return self._finding("undecided", "it takes too long to evaluate")
             failure = None
         if failure:
-            return self._finding("fails", self._shrunk(failure) if shrink else failure)
+            return self._finding("fails", self._shrunk(failure) if simplify else failure)
         if self.ties and not self.held and len(self.ties) >= min(3, self.wanted):
             return self._finding("fails", self.ties[0])
         if self.ties:
@@ -164,7 +165,7 @@ class _Examination:
     def _tighten(self) -> Counterexample | None:
         if self.judge.statement.sign in "=≠" or not self.held or self.wanted < 4:
             return None
-        for point in self.search.tighten(self.held, _TRIALS_A_POINT * self.wanted):
+        for point in tighten(self.sampler, self.judge, self.held, _TRIALS_A_POINT * self.wanted):
             with suppress(NoValue):
                 if self.judge.verdict(point) == "fails":
                     return self._example(point)
@@ -172,7 +173,7 @@ class _Examination:
 
     def _shrunk(self, failure: Counterexample) -> Counterexample:
         with suppress(NoValue, OutOfTime):
-            point = self.search.shrink(self._rounder(failure.point))
+            point = simplest(self.sampler, self.judge, self._rounder(failure.point))
             if point is not failure.point and self.judge.verdict(point) == "fails":
                 return self._example(point)
         return failure

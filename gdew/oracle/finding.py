@@ -11,8 +11,8 @@ from gdew.notation.expression import Call, Expr, Table
 from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols, fresh_name, names_in, rewrite, substitute
 from gdew.oracle.arrays import Value, distance, flat, largest, mapped, sizes_of
-from gdew.oracle.draws import rounded
 from gdew.oracle.point import Formula, Key, Point, subject
+from gdew.oracle.sampling.draws import rounded
 
 Outcome = Literal["holds", "fails", "undecided"]
 

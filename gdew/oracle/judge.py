@@ -11,9 +11,9 @@ from gdew.notation.expression import Relation
 from gdew.oracle.arrays import Real, largest
 from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.failures import Undecided
-from gdew.oracle.machine import MIN_DIGITS
+from gdew.oracle.nodes.machine import MIN_DIGITS
+from gdew.oracle.nodes.relations import Gap
 from gdew.oracle.point import Point
-from gdew.oracle.relations import Gap
 
 Verdict = Literal["holds", "fails", "tie"]
 
@@ -42,26 +42,34 @@ class Judge:
         return self.evaluator.arithmetic.context.mpf(10) ** (min(2, reached // 8) - reached)
 
     def verdict(self, point: Point) -> Verdict:
-        evaluator, digits = self.evaluator, self.digits
-        before = self._gaps(point, digits)
-        tolerance, reached = self._tolerance(), evaluator.digits_reached
-        verdict: Verdict | None = "holds" if all(g.is_met(tolerance) for g in before) else None
-        for last in () if verdict else (self.costly or bool(point.digits), True):
-            # A term as small as a power or an exponential must not vanish in a sum.
-            needed = 2 * digits + min(evaluator.arithmetic.stretch, 10 * _MAX_DIGITS) * 2 // 3
-            if needed > _MAX_DIGITS or (point.digits and needed > point.digits + digits // 2):
-                raise Undecided("the numbers range too widely to confirm a difference")
-            needed = min(needed, point.digits - 10) if point.digits else needed
-            after = self._gaps(point, needed, doubt=True)
-            verdict, self.sufficient = self._compared(before, after, needed - digits), digits
-            if last or verdict == "holds":
-                break
-            before, digits = after, max(needed, 150)
-        if verdict is None:
-            raise Undecided("a difference is within the error of the numerical methods")
+        gaps = self._gaps(point, self.digits)
+        tolerance, reached = self._tolerance(), self.evaluator.digits_reached
+        met = all(gap.is_met(tolerance) for gap in gaps)
+        verdict = "holds" if met else self._confirmed(point, gaps)
         if verdict == "holds":
             self.reached = min(self.reached, reached)
         return verdict
+
+    def _confirmed(self, point: Point, before: list[Gap]) -> Verdict:
+        """The verdict at doubled precision and, where that is cheap, at 300 digits or more too."""
+        digits = self.digits
+        for _ in range(1 if self.costly or point.digits else 2):
+            more = self._doubled(point, digits)
+            after = self._gaps(point, more, doubt=True)
+            verdict, self.sufficient = self._compared(before, after, more - digits), digits
+            if verdict == "holds":
+                break
+            before, digits = after, max(more, 150)
+        if verdict is None:
+            raise Undecided("a difference is within the error of the numerical methods")
+        return verdict
+
+    def _doubled(self, point: Point, digits: int) -> int:
+        """Twice `digits`, and enough more that no power or exponential vanishes in a sum."""
+        needed = 2 * digits + self.evaluator.arithmetic.stretch * 2 // 3
+        if needed > (point.digits + digits // 2 if point.digits else _MAX_DIGITS):
+            raise Undecided("the numbers range too widely to confirm a difference")
+        return min(needed, point.digits - 10) if point.digits else needed
 
     def _compared(self, before: list[Gap], after: list[Gap], gained: int) -> Verdict | None:
         tolerance, ten = self._tolerance(), self.evaluator.arithmetic.context.mpf(10)
@@ -69,7 +77,6 @@ class Judge:
         for old, new in zip(before, after, strict=False):
             size = abs(new.value)
             if size <= max(tolerance * new.scale, abs(old.value) * ten ** -(gained // 2)):
-                # Exactly 0 could be a term lost in rounding, which is no evidence of a failure.
                 found.add("tie" if new.need == "positive" else "holds")
             elif new.is_met(tolerance):
                 found.add("holds")
@@ -82,9 +89,8 @@ class Judge:
         gaps = self._gaps(point, _ROUGH_DIGITS)
         if self.evaluator.digits_reached < min(self.reached, _ROUGH_DIGITS - 6):
             raise Undecided("the numerical methods reached too few digits")
-        sides = (self.statement.left, self.statement.right)[
-            : 1 if self.statement.sign in "∈⊆" else 2
-        ]
+        left, right = self.statement.left, self.statement.right
+        sides = [left] if self.statement.sign in "∈⊆" else [left, right]
         terms = max(largest(self.evaluator(term)) for side in sides for term in terms_of(side))
         shares = (
             (-abs(gap.value) if gap.need == "zero" else gap.value) / (max(gap.scale, terms) or 1)

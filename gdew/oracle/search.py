@@ -1,142 +1,144 @@
 """Moving a point: towards the tight case of an inequality, and to a simpler counterexample."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fractions import Fraction
-from functools import partial
 
 from gdew.notation.traversal import free_symbols
 from gdew.oracle.arrays import Value, flat, shaped, sizes_of
-from gdew.oracle.draws import rounded
 from gdew.oracle.failures import NoValue
 from gdew.oracle.judge import Judge
-from gdew.oracle.mutations import mutation
-from gdew.oracle.point import Changes, Formula, Key, Point
-from gdew.oracle.sampler import Sampler
+from gdew.oracle.point import Changes, Key, Point
+from gdew.oracle.sampling.draws import rounded
+from gdew.oracle.sampling.mutations import mutation
+from gdew.oracle.sampling.sampler import Sampler
 
-VISIBLE = 1e-9
+_VISIBLE = 1e-9
 """A rough slack below minus this is worth confirming."""
-
 _WORK = 12_000
+"""What a search may cost, in ticks of the clock."""
 _SHRINK_TRIALS = 400
 _SIMPLEST = tuple(map(Fraction, ("1", "0", "-1", "2", "1/2")))
 
 
-class Search:
-    def __init__(self, sampler: Sampler, judge: Judge) -> None:
-        self.sampler, self.judge, self.space = sampler, judge, sampler.space
-        self.machine = judge.evaluator.machine
-        self.clock = judge.evaluator.arithmetic.clock
-        self.rng = random.Random(sampler.seed)
+class _Walker:
+    """Tries changes to a point, within a budget."""
 
-    def _try(self, point: Point, changes: Changes) -> tuple[float, Point] | None:
+    def __init__(self, sampler: Sampler, judge: Judge, work: int) -> None:
+        self.sampler, self.judge, self.space = sampler, judge, sampler.space
+        self._limit = self.space.clock.work + work
+
+    @property
+    def is_spent(self) -> bool:
+        return self.space.clock.work > self._limit
+
+    def step(self, point: Point, changes: Changes) -> tuple[float, Point] | None:
         """The changed point and its slack, if it is allowed and the relation has a value there."""
-        try:
-            changes = {key: self.space.conformed(key[0], v) for key, v in changes.items()}
-            if all(point.values[key] == value for key, value in changes.items()):
-                return None
-            trial = self._resized(point.changed(changes), changes)
-            reshaped = [key for key, v in trial.values.items() if v is not point.values.get(key)]
-            return (
-                (self.judge.slack(trial), trial) if self.sampler.admits(trial, reshaped) else None
-            )
-        except NoValue:
+        changes = {key: self.space.conformed(key[0], value) for key, value in changes.items()}
+        if all(point.values[key] == value for key, value in changes.items()):
             return None
+        with suppress(NoValue):
+            trial = self._resized(point.changed(changes), changes)
+            changed = [key for key, v in trial.values.items() if v is not point.values.get(key)]
+            if self.sampler.admits(trial, changed):
+                return self.judge.slack(trial), trial
+        return None
 
     def _resized(self, point: Point, changes: Changes) -> Point:
-        """`point` with its arrays cut to new sizes; those that must grow are drawn again."""
-        sizes = {key[0] for key in changes} & self.space.axes
-        for key, value in list(point.values.items()) if sizes else ():
-            if any(sizes.intersection(free_symbols(s)) for s in self.space.axes_of(key[0])):
-                del point.values[key]
-                lengths = self.space.sizes(point, key[0])
-                if (
-                    not isinstance(value, Formula)
-                    and min(map(int.__sub__, sizes_of(value), lengths)) >= 0
-                ):
-                    cut = [
-                        row[: lengths[-1]] if lengths[1:] else row for row in value[: lengths[0]]
-                    ]
-                    point.values[key] = self.space.conformed(key[0], cut)
+        """`point` with its arrays cut to new sizes; whatever cannot be cut is drawn again."""
+        space = self.space
+        sizes = {symbol for symbol, _ in changes} & space.axes
+        for (symbol, indices), value in list(point.values.items()) if sizes else ():
+            if any(sizes.intersection(free_symbols(size)) for size in space.axes_of(symbol)):
+                del point.values[symbol, indices]
+                if symbol.role == "value" and (cut := _cut(value, space.sizes(point, symbol))):
+                    point.values[symbol, indices] = space.conformed(symbol, cut)
         return point
 
-    def tighten(self, starts: list[Point], trials: int) -> Iterator[Point]:
-        """Points at which the relation seems to fail, by descent from the tightest of `starts`."""
-        limit, ranked = self.clock.work + _WORK * (1 + trials // 200), []
-        for point in starts:
-            try:
-                ranked.append((self.judge.slack(point), point))
-            except NoValue:
-                continue
-        ranked.sort(key=lambda each: each[0])
-        # A point that is tight for a trivial reason leads nowhere, so some others get a turn.
-        loose = [each for each in ranked if each[0] > VISIBLE]
-        chosen = ranked[:1] * (len(loose) < len(ranked)) + loose[:3]
-        for slack, point in chosen:
-            for _ in range(trials // len(chosen)):
-                if self.clock.work > limit or not point.values:
-                    return
-                found = self._try(point, mutation(self.space, point, self.rng))
-                if found and found[0] < slack and not abs(found[0]) <= VISIBLE < slack:
+
+def _cut(value: Value, sizes: list[int]) -> Value:
+    if any(old < new for old, new in zip(sizes_of(value), sizes, strict=True)):
+        return None
+    return [row[: sizes[1]] if sizes[1:] else row for row in value[: sizes[0]]]
+
+
+def tighten(sampler: Sampler, judge: Judge, starts: list[Point], trials: int) -> Iterator[Point]:
+    """Points at which an inequality seems to fail, by descent from the tightest of `starts`."""
+    walker, rng = _Walker(sampler, judge, _WORK * (1 + trials // 200)), random.Random(sampler.seed)
+    ranked = []
+    for point in starts:
+        with suppress(NoValue):
+            ranked.append((judge.slack(point), point))
+    ranked.sort(key=lambda each: each[0])
+    # A point that is tight for a trivial reason leads nowhere, so only one of those gets a turn.
+    loose = [each for each in ranked if each[0] > _VISIBLE]
+    chosen = ranked[:1] * (len(loose) < len(ranked)) + loose[:3]
+    for slack, point in chosen:
+        for _ in range(trials // len(chosen)):
+            if walker.is_spent or not point.values:
+                return
+            with suppress(NoValue):
+                found = walker.step(point, mutation(sampler.space, point, rng))
+                if found and found[0] < slack and not abs(found[0]) <= _VISIBLE < slack:
                     slack, point = found
-                if slack < -VISIBLE:
-                    yield point
-                    break
+            if slack < -_VISIBLE:
+                yield point
+                break
 
-    def shrink(self, point: Point) -> Point:
-        """A simpler point at which the relation still seems to fail."""
-        limit, trials = self.clock.work + _WORK, 0
-        try:
-            floor = min(1e-3, max(VISIBLE, -self.judge.slack(point) / 10))
-        except NoValue:
-            return point
 
-        def current(key: Key) -> Value:
-            return point.values.get(key)
+def simplest(sampler: Sampler, judge: Judge, point: Point) -> Point:
+    """A simpler point at which the relation still seems to fail."""
+    return _Shrinker(sampler, judge, point).run()
 
-        read = list(self.machine.inputs)
-        counts = [key for key in point.values if self.space.is_count(key[0])]
-        values = sorted((key for key in read if key not in counts), key=lambda k: bool(k[0].shape))
+
+class _Shrinker(_Walker):
+    def __init__(self, sampler: Sampler, judge: Judge, point: Point) -> None:
+        super().__init__(sampler, judge, _WORK)
+        self.point, self.trials = point, 0
+        self.ceiling = max(-1e-3, min(-_VISIBLE, judge.slack(point) / 10))
+        """The slack that a simpler point must stay below, so that its failure is as plain."""
+
+    def run(self) -> Point:
+        counts = [key for key in self.point.values if self.space.is_count(key[0])]
+        read = (key for key in self.judge.evaluator.machine.inputs if key not in counts)
+        values = sorted(read, key=lambda key: bool(key[0].shape))
         # One simplification often makes room for an earlier one.
         for key in (*counts, *counts, *values, *counts, *values):
-            for value in self._simpler(partial(current, key), key, point):
-                if (trials := trials + 1) > _SHRINK_TRIALS or self.clock.work > limit:
-                    return point
-                found = self._try(point, {key: value})
-                if found and found[0] < -floor:
-                    point = found[1]
-        return point
+            if key in self.point.values and key[0].role != "set":
+                self._simplify(key)
+        return self.point
 
-    def _simpler(self, current: Callable[[], Value], key: Key, point: Point) -> Iterator[Value]:
-        """Simpler values, until `current` shows that one was taken."""
-        symbol, value = key[0], current()
-        if value is None or symbol.role == "set":
-            return
-        if symbol.role == "function":
-            options = (self.space.draw(point, symbol, random.Random(n), "round") for n in range(8))
-        elif self.space.is_count(symbol):
-            options = (Fraction(n) for n in range(1, min(int(value), 8)))
-        elif self.space.domain(symbol).simplex:
-            options = (self.space.draw(point, symbol, random.Random(n), "round") for n in range(4))
-        else:
-            yield from self._rounder(current)
-            return
+    def _take_first(self, key: Key, options: Iterable[Value]) -> bool:
         for option in options:
-            yield option
-            if current() is not value:
-                return
+            self.trials += 1
+            if self.trials > _SHRINK_TRIALS or self.is_spent:
+                break
+            if (found := self.step(self.point, {key: option})) and found[0] < self.ceiling:
+                self.point = found[1]
+                return True
+        return False
 
-    def _rounder(self, current: Callable[[], Value]) -> Iterator[Value]:
-        sizes = sizes_of(current())
-        if len(sizes) == 2:
-            yield [[Fraction(i == j) for j in range(sizes[1])] for i in range(sizes[0])]
-        for at in range(len(flat(current()))):
-            value = current()
-            entries = flat(value)
-            near = (Fraction(round(entries[at])), rounded(entries[at], 1), rounded(entries[at], 2))
-            if len(sizes) == 2 and entries[at] in (0, 1):
-                continue
-            for option in dict.fromkeys((*_SIMPLEST, *near)):
-                if option == entries[at] or current() is not value:
-                    break
-                yield shaped([*entries[:at], option, *entries[at + 1 :]], sizes)
+    def _simplify(self, key: Key) -> None:
+        symbol, space, sizes = key[0], self.space, sizes_of(self.point[key])
+        if space.is_count(symbol):
+            self._take_first(key, map(Fraction, range(1, min(int(self.point[key]), 8))))
+        elif symbol.role == "function" or space.domain(symbol).simplex:
+            draws = (space.draw(self.point, symbol, random.Random(n), "round") for n in range(8))
+            self._take_first(key, draws)
+        elif len(sizes) < 2 or not self._is_identity(key, *sizes):
+            for at in range(len(flat(self.point[key]))):
+                entries = flat(self.point[key])
+                options = ([*entries[:at], x, *entries[at + 1 :]] for x in _simpler(entries[at]))
+                self._take_first(key, (shaped(option, sizes) for option in options))
+
+    def _is_identity(self, key: Key, rows: int, columns: int) -> bool:
+        """Make a matrix the identity if that will do, and say whether it now is."""
+        identity = [[Fraction(i == j) for j in range(columns)] for i in range(rows)]
+        return self.point[key] == identity or self._take_first(key, [identity])
+
+
+def _simpler(value: Fraction) -> list[Fraction]:
+    near = (Fraction(round(value)), rounded(value, 1), rounded(value, 2), value)
+    ladder = list(dict.fromkeys((*_SIMPLEST, *near)))
+    return ladder[: ladder.index(value)]

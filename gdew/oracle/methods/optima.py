@@ -15,13 +15,13 @@ from gdew.notation.build import is_zero, transpose
 from gdew.notation.expression import Box, Expr, Listed, Optimum, Relation, Simplex
 from gdew.notation.traversal import depends_on
 from gdew.oracle.arrays import Real, Value, Vector, distance, largest, shaped
-from gdew.oracle.charts import Chart, LogChart, SimplexChart, SymmetricChart
 from gdew.oracle.failures import NoValue, Undecided, Undefined
-from gdew.oracle.features import has_jumps, is_likelihood, needs_positive
-from gdew.oracle.machine import Cell, Code, Site
-from gdew.oracle.newton import Objective, height, minimise
-from gdew.oracle.paths import Stage, follow
-from gdew.oracle.relations import Gap, gaps, oriented
+from gdew.oracle.methods.charts import Chart, LogChart, SimplexChart, SymmetricChart
+from gdew.oracle.methods.features import has_jumps, is_likelihood, needs_positive
+from gdew.oracle.methods.newton import Objective, height, minimise
+from gdew.oracle.methods.paths import Stage, follow
+from gdew.oracle.nodes.machine import Cell, Code, Site
+from gdew.oracle.nodes.relations import Gap, gaps, oriented
 
 MAX_VARIABLES = 60
 _MAX_CANDIDATES = 4096
@@ -240,7 +240,7 @@ class _Problem:
 
 
 def _penalty(gaps: list[Gap], softness: Real) -> Real:
-    """For an inequality: a barrier on a slack, and a penalty on the slack's distance from the gap."""
+    """Each gap's squared distance from a slack: 0 for an equation, else one behind a barrier."""
     context = softness.context
     squares, slacks, double = context.zero, context.one, 2 * softness
     for need, gap, _ in gaps:

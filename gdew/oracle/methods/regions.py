@@ -11,7 +11,7 @@ from mpmath import MPContext
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Real, Vector, largest
 from gdew.oracle.failures import NoValue, Undecided, Undefined
-from gdew.oracle.quadrature import Estimate, gauss_legendre, trapezoid
+from gdew.oracle.methods.quadrature import Estimate, gauss_legendre, trapezoid
 
 Integrand = Callable[[Vector], Vector]
 
@@ -58,7 +58,7 @@ class Axis:
         return [self.context.mpf(k) + offset for k in steps]
 
     def roots(self, function: Integrand, marks: Iterable[Real]) -> Iterator[Real]:
-        """The points where an output changes sign, by bisection between those of a grid and `marks`."""
+        """Where an output changes sign, by bisection between `marks` and the points of a grid."""
         context, grain = self.context, self.context.prec - 24
         steps = (context.mpf(k) / 8 + 0.01 for k in range(-96, 97))
         grid = sorted([*marks, *(self.place(u)[0] for u in steps)])

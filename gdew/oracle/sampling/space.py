@@ -13,13 +13,13 @@ from gdew.notation.scope import Bound, Domain, Scope
 from gdew.notation.traversal import free_symbols, walk
 from gdew.oracle.arrays import Value
 from gdew.oracle.clock import Clock
-from gdew.oracle.draws import Draws, Interval, Style, conformed, exact
 from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.failures import Undecided
-from gdew.oracle.features import index_expressions
-from gdew.oracle.functions import FunctionClass, Members
-from gdew.oracle.machine import MAX_SIZE
+from gdew.oracle.methods.features import index_expressions
+from gdew.oracle.nodes.machine import MAX_SIZE
 from gdew.oracle.point import Key, Point, subject
+from gdew.oracle.sampling.draws import Draws, Interval, Style, conformed, exact
+from gdew.oracle.sampling.functions import FunctionClass, Members
 
 _INDEX_PARTS = (Symbol, node.Number, node.Add, node.Neg, node.Mul)
 

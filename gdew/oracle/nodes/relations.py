@@ -19,7 +19,7 @@ from gdew.notation.expression import (
 from gdew.oracle import linear
 from gdew.oracle.arrays import Real, Vector, diagonal_matrix, flat, largest, on_pairs, transposed
 from gdew.oracle.failures import Undecided, Undefined
-from gdew.oracle.machine import Site
+from gdew.oracle.nodes.machine import Site
 
 Need = Literal["zero", "nonnegative", "positive"]
 

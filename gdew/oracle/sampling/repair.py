@@ -19,11 +19,11 @@ from gdew.notation.expression import (
 )
 from gdew.notation.traversal import unnamed, walk
 from gdew.oracle.arrays import flat, largest, mapped, shaped, sizes_of
-from gdew.oracle.draws import Draws, exact, rounded
-from gdew.oracle.equations import Equations, with_values
-from gdew.oracle.facts import Facts, unmet
 from gdew.oracle.failures import NoValue
 from gdew.oracle.point import Changes, Key, Point
+from gdew.oracle.sampling.draws import Draws, exact, rounded
+from gdew.oracle.sampling.equations import Equations, with_values
+from gdew.oracle.sampling.facts import Facts, unmet
 
 _PASSES = 6
 _MOVES = 40
@@ -41,7 +41,7 @@ class Repair:
             for relation in list(facts.instances(point, read)):
                 if facts.meets(point, relation):
                     continue
-                # An equation that is broken again was undone by another, so all are solved together.
+                # An equation that breaks again was undone by another: solve all together.
                 found = None if turn and relation.sign == "=" else self._moved(point, relation)
                 if found is None and relation.sign == "=":
                     found = Equations(facts, point).solved()

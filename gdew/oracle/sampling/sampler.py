@@ -8,13 +8,13 @@ from gdew.notation.expression import Expr, Symbol
 from gdew.notation.scope import Scope
 from gdew.oracle.arrays import Value
 from gdew.oracle.clock import Clock
-from gdew.oracle.draws import Draws, Style
-from gdew.oracle.facts import Facts
 from gdew.oracle.failures import BeforeStart, NoValue, Undefined
-from gdew.oracle.functions import FunctionClass
 from gdew.oracle.point import Key, Point
-from gdew.oracle.repair import Repair
-from gdew.oracle.space import Space
+from gdew.oracle.sampling.draws import Draws, Style
+from gdew.oracle.sampling.facts import Facts
+from gdew.oracle.sampling.functions import FunctionClass
+from gdew.oracle.sampling.repair import Repair
+from gdew.oracle.sampling.space import Space
 
 _TRIES = 12
 _EARLIEST_ORIGIN = -1

@@ -4,9 +4,9 @@ import random
 from fractions import Fraction
 
 from gdew.oracle.arrays import flat, mapped, shaped, sizes_of
-from gdew.oracle.draws import rounded
 from gdew.oracle.point import Changes, Key, Point
-from gdew.oracle.space import Space
+from gdew.oracle.sampling.draws import rounded
+from gdew.oracle.sampling.space import Space
 
 _RANGE = 10**4
 _FACTORS = tuple(map(Fraction, ("1/10", "1/2", "4/5", "5/4", "2", "10", "-1")))

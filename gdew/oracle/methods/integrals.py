@@ -13,14 +13,14 @@ from gdew.notation.expression import INFINITY, Box, Integral
 from gdew.notation.traversal import depends_on, free_symbols, walk
 from gdew.oracle import linear
 from gdew.oracle.arrays import Real, Value, Vector, distance, flat, largest, shaped
-from gdew.oracle.charts import Chart
 from gdew.oracle.failures import NoValue, Undecided, Undefined
-from gdew.oracle.features import exponents, is_mixture, switches, termwise
-from gdew.oracle.gauss import hermite
-from gdew.oracle.machine import Cell, Code, Site
-from gdew.oracle.newton import Minimum, Unbounded, height, minimise
-from gdew.oracle.quadrature import Estimate, tensor
-from gdew.oracle.regions import Axis, Region
+from gdew.oracle.methods.charts import Chart
+from gdew.oracle.methods.features import exponents, is_mixture, switches, termwise
+from gdew.oracle.methods.gauss import hermite
+from gdew.oracle.methods.newton import Minimum, Unbounded, height, minimise
+from gdew.oracle.methods.quadrature import Estimate, tensor
+from gdew.oracle.methods.regions import Axis, Region
+from gdew.oracle.nodes.machine import Cell, Code, Site
 
 _MAX_NODES = 5000
 _ITERATED_DIGITS = 12

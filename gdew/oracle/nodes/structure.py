@@ -10,13 +10,13 @@ from typing import Any
 from gdew.notation import expression as node
 from gdew.notation.expression import Expr, Symbol, is_set
 from gdew.oracle import linear
-from gdew.oracle.algebra import scalar_function
 from gdew.oracle.arrays import Value, Vector, flat, shaped, sizes_of
 from gdew.oracle.failures import OutOfRange, Undecided, Undefined
-from gdew.oracle.limits import series
-from gdew.oracle.machine import Cell, Code, Machine, Site
+from gdew.oracle.methods.limits import series
+from gdew.oracle.nodes.algebra import scalar_function
+from gdew.oracle.nodes.machine import Cell, Code, Machine, Site
+from gdew.oracle.nodes.relations import condition
 from gdew.oracle.point import Formula
-from gdew.oracle.relations import condition
 
 MAX_TERMS = 1_000_000
 

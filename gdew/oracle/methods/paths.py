@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Real, Vector, distance
-from gdew.oracle.charts import Chart
 from gdew.oracle.failures import Undecided
-from gdew.oracle.newton import Minimum, Objective, Unbounded, height, minimise
+from gdew.oracle.methods.charts import Chart
+from gdew.oracle.methods.newton import Minimum, Objective, Unbounded, height, minimise
 
 _MAX_STAGES = 24
 _FIRM = 6

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Real, Vector, distance, largest
 from gdew.oracle.failures import NoValue, Undecided, Undefined
-from gdew.oracle.gauss import Rule, legendre
+from gdew.oracle.methods.gauss import Rule, legendre
 
 Line = Callable[[Real], Vector]
 

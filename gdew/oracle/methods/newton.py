@@ -6,8 +6,8 @@ from typing import NamedTuple
 from gdew.oracle import linear
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Matrix, Real, Vector, largest
-from gdew.oracle.charts import Chart
 from gdew.oracle.failures import Undecided, Undefined
+from gdew.oracle.methods.charts import Chart
 
 Objective = Callable[[Vector], Real]
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from gdew.notation.expression import INFINITY, Expr, Limit, Neg, Reduce
 from gdew.oracle.arrays import Value, Vector, distance, flat, largest, shaped, sizes_of
 from gdew.oracle.failures import Undecided, Undefined
-from gdew.oracle.features import is_index
-from gdew.oracle.machine import EVERYTHING, Cell, Code, Site
+from gdew.oracle.methods.features import is_index
+from gdew.oracle.nodes.machine import EVERYTHING, Cell, Code, Site
 
 _LAST_TERM = 1024
 _NODES = 24

@@ -7,8 +7,8 @@ from gdew.notation.expression import Derivative, Member
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Matrix, Real, Value, Vector, flat, largest, shaped, sizes_of
 from gdew.oracle.failures import Undecided
-from gdew.oracle.families import indices_of
-from gdew.oracle.machine import Cell, Code, Site
+from gdew.oracle.nodes.families import indices_of
+from gdew.oracle.nodes.machine import Cell, Code, Site
 
 Map = Callable[[Vector], Vector]
 

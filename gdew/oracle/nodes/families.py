@@ -11,7 +11,7 @@ from gdew.notation.text import to_text
 from gdew.notation.traversal import walk
 from gdew.oracle.arrays import Value
 from gdew.oracle.failures import BeforeStart, Undecided, Undefined
-from gdew.oracle.machine import EVERYTHING, Cell, Code, Site
+from gdew.oracle.nodes.machine import EVERYTHING, Cell, Code, Site
 from gdew.oracle.point import subject
 
 MAX_ROUNDS = 100_000

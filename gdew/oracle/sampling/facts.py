@@ -11,10 +11,10 @@ from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols
 from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.failures import BeforeStart, OutOfRange, Undecided, Undefined
-from gdew.oracle.features import index_expressions
+from gdew.oracle.methods.features import index_expressions
+from gdew.oracle.nodes.relations import Gap, oriented
 from gdew.oracle.point import Key, Point
-from gdew.oracle.relations import Gap, oriented
-from gdew.oracle.space import Space
+from gdew.oracle.sampling.space import Space
 
 _MAX_INSTANCES = 2000
 _ROUGH_DIGITS = 20

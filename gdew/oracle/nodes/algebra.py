@@ -11,7 +11,7 @@ from gdew.oracle import linear
 from gdew.oracle.arithmetic import Arithmetic
 from gdew.oracle.arrays import Real, Value, diagonal_matrix, flat, on_each, on_pairs, transposed
 from gdew.oracle.failures import Undefined
-from gdew.oracle.machine import Code, Site
+from gdew.oracle.nodes.machine import Code, Site
 
 Binary = Callable[[Value, Value], Value]
 

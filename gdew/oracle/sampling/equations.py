@@ -5,10 +5,10 @@ from fractions import Fraction
 from gdew.notation.expression import Relation
 from gdew.oracle import linear
 from gdew.oracle.arrays import Vector, flat, largest, mapped
-from gdew.oracle.draws import exact
-from gdew.oracle.facts import Facts
 from gdew.oracle.failures import Undefined
 from gdew.oracle.point import Changes, Point
+from gdew.oracle.sampling.draws import exact
+from gdew.oracle.sampling.facts import Facts
 
 _MAX_STEPS = 30
 _MAX_HALVINGS = 10

@@ -1,0 +1,1 @@
+"""The numerical methods for the nodes that state a problem."""

@@ -1,0 +1,1 @@
+"""Compiling the nodes that have a direct value to closures."""

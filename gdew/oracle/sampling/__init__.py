@@ -1,0 +1,1 @@
+"""Drawing points that meet the declarations and the facts."""
