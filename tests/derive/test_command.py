@@ -68,7 +68,10 @@ def test_output_replaces_only_what_gdew_wrote(tmp_path):
 
 
 def test_list_shows_the_catalogue_without_loading_the_engine():
-    script = "import sys; from gdew.cli import main; main(['list'], standalone_mode=False); print(sorted({'sympy', 'numpy', 'lark'} & set(sys.modules)))"
+    script = (
+        "import sys; from gdew.cli import main; main(['list'], standalone_mode=False); "
+        "print(sorted({'sympy', 'numpy', 'lark'} & set(sys.modules)))"
+    )
     output = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, encoding="utf-8", check=True
     ).stdout
