@@ -52,6 +52,8 @@ def _differentiated(
     while form.has(Pending):
         form = rules.advance(form)
         value = written(form, *rules.take_notes())
+    if algebra is board.algebra and not form.has(sp.Add):
+        return value
     gathered = board.algebra.simplify(value)
     if visible_size(gathered) >= visible_size(value):
         return value

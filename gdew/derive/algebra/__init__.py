@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 
 import sympy as sp
 
@@ -10,7 +11,7 @@ from gdew.derive.algebra import signs
 from gdew.derive.algebra.leaves import Leaves
 from gdew.derive.algebra.lifting import Lifter
 from gdew.derive.algebra.lowering import Lowering
-from gdew.derive.algebra.nodes import Choice, Element, Form, Larger, Smaller
+from gdew.derive.algebra.nodes import Choice, Element, Form, Larger, Over, Smaller
 from gdew.derive.algebra.normal import Normaliser, TooLarge
 from gdew.derive.algebra.reduction import gathered, transform
 from gdew.derive.algebra.scalars import factored
@@ -21,7 +22,7 @@ from gdew.notation.scope import Scope
 from gdew.notation.traversal import free_symbols, names_in, visible_size, walk
 
 _FIXED = tuple(sp.Symbol(f"#axis{axis}", integer=True, positive=True) for axis in range(2))
-_MOST_TO_FACTOR = 60
+_MOST_TO_FACTOR = 250
 _FAR_SHORTER = 0.8
 
 
@@ -98,14 +99,13 @@ class Algebra:
         self, form: Form, at: Sequence[Form] = (), shape: e.Shape = (), margin: float = _FAR_SHORTER
     ) -> e.Expr:
         form = self._decided(form)
-        forms = [form]
-        if form.has(sp.Add):
-            with suppress(TooLarge):
-                expanded = Normaliser(for_display=True)(form)
-                forms += [expanded, gathered(expanded)]
-            forms += [factored(each) for each in forms if sp.count_ops(each) < _MOST_TO_FACTOR]
-        tidied, *others = (self.lift(each, at, shape) for each in dict.fromkeys(forms))
-        best = min(others, key=visible_size, default=tidied)
+        tidied = self.lift(form, at, shape)
+        # Lifting is the dear part, so a form that is no shorter in itself is tried only on request.
+        longest = _length(form) if margin <= _FAR_SHORTER else inf
+        others = (each for each in dict.fromkeys(_regrouped(form)) if _length(each) < longest)
+        best = min(
+            (self.lift(each, at, shape) for each in others), key=visible_size, default=tidied
+        )
         # The grouping that the work arrived at means something, so it is given up only for a gain.
         return best if visible_size(best) <= margin * visible_size(tidied) else tidied
 
@@ -166,3 +166,23 @@ class Algebra:
         if any(self.leaves.scalars.get(symbol) == variable for symbol in form.free_symbols):
             return True
         return any(variable in free_symbols(each.leaf.template) for each in form.atoms(Element))
+
+
+def _length(form: Form) -> int:
+    return 1 if isinstance(form, Element) else 1 + sum(map(_length, form.args))
+
+
+def _regrouped(form: Form) -> list[Form]:
+    """`form` expanded, with its sums joined, and factored."""
+    if not form.has(sp.Add):
+        return []
+    forms = [form]
+    with suppress(TooLarge):
+        expanded = Normaliser(for_display=True)(form)
+        forms += [expanded, gathered(expanded)]
+    # Polynomials in sums over indices gain nothing that a common factor does not give.
+    if not form.has(Over) or any(power.exp.is_negative for power in form.atoms(sp.Pow)):
+        forms += [
+            factored(each) for each in dict.fromkeys(forms) if _length(each) < _MOST_TO_FACTOR
+        ]
+    return forms[1:]

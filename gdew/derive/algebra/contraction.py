@@ -18,6 +18,7 @@ from gdew.derive.algebra.nodes import (
     Pending,
     SumOver,
     is_span,
+    looked_into,
     whole_range,
 )
 from gdew.derive.algebra.reduction import over
@@ -48,7 +49,7 @@ def with_shares(factors: Sequence[Form], axes: Sequence[Form]) -> list[Form]:
             and isinstance(base.args[0], sp.exp)
         ):
             continue
-        body, index = base.opened()
+        body, index = looked_into(base)
         for part in factors:
             fits = isinstance(part, sp.exp) and any(
                 body.xreplace({index: i}) == part
@@ -89,7 +90,7 @@ def _opened(lift: Lifter, form: Form) -> tuple[Form, Form] | None:
     """The body and index of a reduction over a whole axis."""
     if not isinstance(form, Over) or not is_span(form.range):
         return None
-    body, index = form.opened()
+    body, index = looked_into(form)
     if form.range[0] != 1 or coordinate_size(body, index) != form.range[1]:
         return None
     lift.sizes[index] = lift(form.range[1])

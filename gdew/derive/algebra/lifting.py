@@ -30,6 +30,7 @@ from gdew.derive.algebra.nodes import (
     Pending,
     Sigmoid,
     is_span,
+    looked_into,
 )
 from gdew.derive.algebra.reduction import Count, common_factor, replaced
 from gdew.derive.derivation import CannotDerive
@@ -374,7 +375,7 @@ class Lifter:
     def _reduction(self, form: Over, axes: Axes) -> e.Expr:
         if axes and form.range.has(*axes):
             raise Irregular
-        body, index = form.opened()
+        body, index = looked_into(form)
         span = e.Span(*map(self, form.range)) if is_span(form.range) else self(form.range)
         with self.spelled(index, form.range) as variable:
             return e.Reduce(form.operation, variable, span, self(body, axes))

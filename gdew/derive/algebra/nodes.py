@@ -7,7 +7,7 @@ the names of their indices are the same object. Code that looks inside one calls
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import sympy as sp
@@ -281,6 +281,12 @@ class MaxOver(Over):
 
 class MinOver(Over):
     operation = "min"
+
+
+@lru_cache(maxsize=4096)
+def looked_into(form: Over) -> tuple[Form, Form]:
+    """`form.opened()`, remembered. It is for reading: two copies would share their index."""
+    return form.opened()
 
 
 def is_span(span: Form) -> bool:

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Literal
 
 import sympy as sp
 
-from gdew.derive.algebra.nodes import Element, Form, Over, Sigmoid, SumOver, is_inhabited
+from gdew.derive.algebra.nodes import (
+    Element,
+    Form,
+    Over,
+    Sigmoid,
+    SumOver,
+    is_inhabited,
+    looked_into,
+)
 from gdew.derive.algebra.reduction import count
 from gdew.notation import build
 from gdew.notation import expression as e
@@ -46,7 +54,7 @@ def sign_of(algebra: Algebra, form: Form, extra: dict[Form, Domain] | None = Non
     if form.is_Pow:
         return _evident(_stand_in(sign_of(algebra, form.base, extra)) ** form.exp) or sign
     if isinstance(form, Over) and form.operation != "prod":
-        inner = sign_of(algebra, form.opened()[0], extra)
+        inner = sign_of(algebra, looked_into(form)[0], extra)
         if inner and is_inhabited(form.range):
             return inner if inner in "+-" else _from_facts(algebra, form) or inner
         sign = _evident(_stand_in(inner) * _stand_in("≥")) or sign
