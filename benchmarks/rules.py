@@ -15,7 +15,7 @@ from gdew.numeric import load
 
 WITH_PEERS = (*peers.OPTAX, *peers.SCANNED)
 RUNNING_SUMS = ("sgd", "decay", "adagrad", "steepest-descent", "ew", "eg-pm")
-LONG = ((10, 10_000), (1000, 2000), (100_000, 40))
+LONG = ((10, 50_000), (1000, 2000), (100_000, 40))
 """Pairs of d and T."""
 SHORT = ((10, 1000), (1000, 300))
 MATRICES = ((10, 1000), (100, 100))

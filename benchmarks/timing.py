@@ -9,8 +9,8 @@ import numpy as np
 Contender = Callable[[], Any]
 
 REPEATS = 7
-HOPELESS = 0.25
-"""Seconds for one call, beyond which a contender is timed only twice."""
+SLOW = 0.1
+"""Seconds for one call, beyond which a contender in a large field is called only three times."""
 
 
 class Target(NamedTuple):
@@ -49,10 +49,11 @@ def race(
         if name not in unchecked:
             agree(np.array(answer, float), expected, name)
         del answer
-    best = {name: timed(contender)[0] for name, contender in contenders.items()}
-    for _ in range(REPEATS - 1):
-        for name in [name for name in contenders if best[name] < HOPELESS]:
-            best[name] = min(best[name], timed(contenders[name])[0])
+    best = dict(first)
+    for repeat in range(REPEATS):
+        for name, contender in contenders.items():
+            if repeat < 2 or best[name] < SLOW or len(contenders) == 2:
+                best[name] = min(best[name], timed(contender)[0])
     return {name: Timing(best[name], max(first[name] - best[name], 0)) for name in contenders}
 
 

@@ -25,6 +25,10 @@ def symbol_of(subject: Subject) -> ex.Symbol:
     return subject.family if isinstance(subject, ex.Member) else subject
 
 
+def size_variable(size: ex.Symbol) -> Variable:
+    return Variable(size.name.identifier, kind="integer", lower=1)
+
+
 def declared(name: str, shape: Sequence[Term], domain: Domain, *, state: bool = False) -> Variable:
     """A variable that holds what `domain` says. Weights may be 0, though declared in the simplex."""
 
@@ -128,13 +132,13 @@ def unpacked(targets: Sequence[str], function: str, arguments: Sequence[str]) ->
 class FormulaLowering(Lowering):
     """For formulas whose symbols are all arguments, and whose families are arrays."""
 
-    def __init__(self, exprs: Sequence[ex.Expr], scope: Scope, names: Names | None = None) -> None:
+    def __init__(self, exprs: Sequence[ex.Expr], scope: Scope, arguments: Arguments) -> None:
         super().__init__(scope, {})
         self.signature = found = signature(exprs, scope)
-        self.arguments = arguments = Arguments(names or Names())
+        self.arguments = arguments
         plain = {symbol.name.identifier for symbol in found.inputs if not symbol.arity}
         for size in found.sizes:
-            arguments.sizes[size] = Variable(size.name.identifier, kind="integer", lower=1)
+            arguments.sizes.setdefault(size, size_variable(size))
         self.variables.update(arguments.sizes)
         subjects: list[Subject] = [*found.inputs, *found.starts]
         subjects = [each for each in subjects if symbol_of(each).role != "function"]

@@ -12,6 +12,7 @@ _FACTORISING = (
     *("inverse", "solve", "solve_columns", "least_squares", "det", "log_det", "log_abs_det"),
     *("matrix_power", "definite_power", "root_power", "pinv", "rank", "eigmax", "eigmin"),
     "spectral",
+    "definite_solve",
 )
 
 

@@ -22,6 +22,7 @@ from gdew.numeric.algebra import (
 from gdew.numeric.terms import (
     HALF,
     ONE,
+    TWO,
     ZERO,
     Term,
     add,
@@ -36,7 +37,6 @@ from gdew.numeric.terms import (
     map_parts,
     mul,
     neg,
-    number,
     power,
     sub,
     total,
@@ -205,14 +205,14 @@ class _Splitter:
             mirrored = is_same(a, neg(b))
             if mirrored:
                 peak = make("abs", a.body if a.op == "neg" else a)
-                gap, distance = a, mul(number(2), peak)
+                gap, distance = a, mul(TWO, peak)
             else:
                 peak, gap, distance = make("max", a, b), sub(a, b), make("abs", sub(a, b))
+            fall = make("expm1", neg(distance))
             if mantissas[0] is mantissas[1]:
-                return Scaled(mul(mantissas[0], add(ONE, exp(neg(distance)))), [peak])
-            fall = neg(make("expm1", neg(distance)))
-            sign = neg(make("sign", gap.body)) if gap.op == "neg" else make("sign", gap)
-            return Scaled(mul(mantissas[0], sign, fall), [peak])
+                return Scaled(mul(mantissas[0], add(TWO, fall)), [peak])
+            signed = make("copysign", fall, gap.body if gap.op == "neg" else gap)
+            return Scaled(mul(mantissas[0], neg(signed) if gap.op == "neg" else signed), [peak])
         peak = exponents[0]
         for exponent in dict.fromkeys(exponents[1:]):
             peak = make("max", peak, exponent)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gdew.derive.derivation import Derivation, Loss
 from gdew.errors import GdewError
 from gdew.notation.text import to_text
-from gdew.numeric.arguments import conversions, parameters, passed, with_sizes
+from gdew.numeric.arguments import Arguments, conversions, parameters, passed, with_sizes
 from gdew.numeric.backend import Backend
 from gdew.numeric.batches import batch_gradient
 from gdew.numeric.formulas import Formula, formula_source
@@ -37,7 +37,14 @@ class FitSource:
             scope=scope,
             name="loss",
         )
-        self.formula = Formula(loss.gradient, also=[loss.parameter, loss.value], taken=LOCALS)
+        # A vector of parameters is as long as the iterate, and saying so lets their loops fuse.
+        alike = (
+            len(loss.parameter.axes) == len(iterate.shape) == 1 and iterate.shape[0].op == "read"
+        )
+        arguments = Arguments(Names(LOCALS))
+        if alike and loss.parameter.axes[0] in scope.sizes:
+            arguments.sizes[loss.parameter.axes[0]] = iterate.shape[0].data
+        self.formula = Formula(loss.gradient, [loss.parameter, loss.value], arguments)
         self.gradient = batch_gradient(self.formula, loss.parameter)
         self.data = [
             v for v in self.formula.arguments.given.values() if v is not self.gradient.parameter

@@ -1,6 +1,6 @@
 """One function for each closed formula."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from gdew.derive.derivation import Derivation
 from gdew.notation import expression as ex
@@ -11,25 +11,29 @@ from gdew.numeric import requirements, terms
 from gdew.numeric.arguments import Arguments, FormulaLowering, conversions, parameters, with_sizes
 from gdew.numeric.backend import Backend
 from gdew.numeric.cost import leading_cost
-from gdew.numeric.program import Assignment, variable_for
+from gdew.numeric.program import Assignment, transformed, variable_for
 from gdew.numeric.source import Names, function
 from gdew.numeric.stability import optimised
+from gdew.numeric.terms import Term, call, is_entry, rewrite, whole
 
 
 class Formula:
     """A derivation's result, ready to print."""
 
     def __init__(
-        self, derivation: Derivation, *, also: Sequence[ex.Expr] = (), taken: Iterable[str] = ()
+        self, derivation: Derivation, also: Sequence[ex.Expr] = (), begun: Arguments | None = None
     ) -> None:
-        """The symbols of `also` are arguments too, and no argument has a name that is `taken`."""
+        """The symbols of `also` are arguments too, after the names and sizes already `begun`."""
         self.derivation = derivation
         exprs = [*also, derivation.result]
-        self.lowering = lowering = FormulaLowering(exprs, derivation.scope, Names(taken))
+        self.lowering = lowering = FormulaLowering(
+            exprs, derivation.scope, begun or Arguments(Names())
+        )
         value = lowering.array(derivation.result)
         result = variable_for("result", value)
         self.stated = [*lowering.program, Assignment(result, value)]
-        self.program = optimised(self.stated, [result])
+        program = optimised(self.stated, [result])
+        self.program = transformed(program, lambda value: rewrite(value, self._by_cholesky))
 
     @property
     def arguments(self) -> Arguments:
@@ -46,15 +50,28 @@ class Formula:
         unchecked = [each for each in wanted if not self._is_checked_anyway(each.holds)]
         return requirements.checks(unchecked, names)
 
-    def _is_checked_anyway(self, holds: terms.Term) -> bool:
-        """Whether a test is of the rank of a matrix whose QR factorisation will show it."""
-        if holds.op != "==" or not terms.is_entry(holds.body, "rank"):
+    def _by_cholesky(self, term: Term) -> Term:
+        """A solve with an argument that is declared positive definite."""
+        if term.op != "call" or term.data[0] != "solve" or term.free:
+            return term
+        definite = [v for v in self.arguments.given.values() if v.form == "definite"]
+        if term.body not in map(whole, definite):
+            return term
+        return call("definite_solve", term.args, term.data[1])
+
+    def _is_checked_anyway(self, holds: Term) -> bool:
+        """Whether a test of a matrix is one that its factorisation makes as it goes."""
+        if is_entry(holds, "definite"):
+            function, matrix = "definite_solve", holds.body.body
+        elif holds.op == "==" and is_entry(holds.body, "rank"):
+            function, matrix = "least_squares", holds.body.body.body
+            if holds.args[1] is not matrix.shape[1]:
+                return False
+        else:
             return False
-        matrix = holds.body.body.body
         calls = (part for each in self.program for part in terms.walk(each.value))
-        return holds.args[1] is matrix.shape[1] and any(
-            part.op == "call" and part.data[0] == "least_squares" and part.args[::2] == (matrix,)
-            for part in calls
+        return any(
+            p.op == "call" and p.data[0] == function and p.args[::2] == (matrix,) for p in calls
         )
 
     def about(self) -> list[str | list[str]]:

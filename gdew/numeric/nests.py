@@ -60,6 +60,7 @@ class Statement:
 class Loop:
     index: Term
     body: list["Statement | Loop"]
+    stride: int = 1
 
 
 Nest = list[Statement | Loop]
@@ -72,7 +73,7 @@ def statements_in(nest: Sequence[Statement | Loop]) -> Iterator[Statement]:
 
 def as_statements(program: Program) -> list[Statement]:
     program = _calls_apart(transformed(program, lambda value: rewrite(value, _for_loops)))
-    return [_statement(each) for each in shared(program, _is_apart)]
+    return [_statement(each) for each in shared(program, _is_apart, _is_free)]
 
 
 def copy(target: Variable, source: Variable, *rows: Term) -> Statement:
@@ -139,12 +140,18 @@ def _calls_apart(program: Program) -> Program:
     return result
 
 
+def _is_free(term: Term) -> bool:
+    return term.op == "read" or is_cheap(term)
+
+
 def _is_apart(term: Term, parent: Term) -> bool:
     """Whether `term` needs loops of its own, or fewer loops than its parent."""
-    if term.op in FOLDS:
+    if term.op in FOLDS or (len(term.free) == 1 and term.op == "read" and not is_cheap(term)):
         return True
     narrower = len(term.free) < len({*parent.free, *parent.bound})
-    return narrower and term.op != "read" and not is_cheap(term) and parent.op != "call"
+    # LLVM uses no SIMD in a loop that looks a position up, so that is done ahead of it.
+    lookup = parent.op == term.op == "read" and len(term.free) == 1
+    return narrower and (lookup or not _is_free(term)) and parent.op != "call"
 
 
 def _statement(assignment: Assignment) -> Statement:

@@ -8,11 +8,22 @@ from gdew.numeric.backend import Body
 from gdew.numeric.batches import Gradient
 from gdew.numeric.nests import Statement, as_statements, copy, fused
 from gdew.numeric.numpy_backend import NumpyBackend
-from gdew.numeric.plan import Plan, name_successors
+from gdew.numeric.plan import Plan, name_successors, sizes_shown
 from gdew.numeric.program import Program, inputs_of, transformed
 from gdew.numeric.scalar import LoopWriter
 from gdew.numeric.source import Names, bracketed, function, indented, words_in
-from gdew.numeric.terms import Variable, read, replace_reads, tabulate
+from gdew.numeric.terms import (
+    Term,
+    Variable,
+    array,
+    call,
+    fresh,
+    read,
+    replace_reads,
+    tabulate,
+    walk,
+    whole,
+)
 from gdew.numeric.vectorised import NumpyWriter
 
 _COMPILED = '@numba.njit(cache=True, error_model="numpy")'
@@ -43,14 +54,11 @@ class NumbaBackend:
         )
         own.given.update({iterates: "iterates", streams[0]: "stream"})
         own.given.update(zip(streams[1:], map(own.name, plan.streams[1:]), strict=True))
-        rows = {
-            member: tabulate(member.shape, lambda *at, whole=stream: read(whole, read(now), *at))
-            for member, stream in zip(plan.streams, streams, strict=True)
-        }
+        rows = {one: _row(every, now) for one, every in zip(plan.streams, streams, strict=True)}
         program = transformed(recurrence.program, lambda value: replace_reads(value, rows))
         writer = LoopWriter(own, 2, recurrence.round)
         stored = copy(iterates, recurrence.states[0].new, read(now))
-        _one_round(writer, plan, program, [stored])
+        _one_round(writer, plan, program, after=[stored])
         loop = [f"for {own[now]} in range(len(stream)):", *indented(writer.lines)]
         given = [iterates, *streams, *plan.hyperparameters]
         kernel = _rounds("_rounds", plan, given, own, [*writer.allocations, *loop])
@@ -74,45 +82,80 @@ class NumbaBackend:
     def fitting(self, plan: Plan, gradient: Gradient, names: Names, *, checked: bool) -> Body:
         if checked:
             return NumpyBackend().fitting(plan, gradient, names, checked=checked)
-        own, now = plan.names.copy(), Variable("row", kind="integer")
-        batches = replace(gradient.batch, shape=(read(Variable("steps")), *gradient.batch.shape))
-        own.given[batches] = "batches"
-        rows = {
-            gradient.batch: tabulate(gradient.batch.shape, lambda k: read(batches, read(now), k))
-        }
-        program = transformed(gradient.program, lambda value: replace_reads(value, rows))
-        result, point = program[-1].target, gradient.parameter
-        data = [each for each in names.given if each in inputs_of(program) - {point}]
-        writer = LoopWriter(own, 2, plan.robust.round)
-        writer.allocate(result, range(len(result.shape)))
-        iterate = plan.fields()[0]
-        views = [
-            f"{own[point]} = {iterate}.reshape({own[result]}.shape)",
-            f"{own[plan.streams[0]]} = {own[result]}.reshape({iterate}.shape)",
-        ]
-        slope = replace(result)
-        statements = as_statements([*program[:-1], program[-1]._replace(target=slope)])
-        writer.write(fused([*statements, copy(result, slope)]), [result])
-        _one_round(writer, plan, plan.robust.program, [])
-        loop = [f"for {own[now]} in range(len(batches)):", *indented(writer.lines)]
-        sizes = [v for size in point.shape for v in size.variables if v not in data]
-        given = [batches, *data, *sizes, *plan.hyperparameters]
-        kernel = _rounds("_steps", plan, given, own, [*writer.allocations, *views, *loop])
+        used = inputs_of(gradient.program) - {gradient.parameter}
+        sizes = sizes_shown([gradient.parameter]) - used
+        data = [each for each in names.given if each in used | sizes]
+        kernel, given = _steps(plan, gradient, data)
         passes = "[np.empty((int(steps), 0), np.intp)]"
         if gradient.samples:
-            passes = f"_passes({NumpyWriter(names).integer(gradient.samples).text}, batch_size, int(steps), seed)"
-        call = bracketed(
-            "fields = _steps(", ["batches", *_named(given[1:], names), "*state"], depth=2
-        )
-        lines = [f"for batches in {passes}:", *indented([*call, "state = State(*fields)"])]
-        return Body(lines, kernels=[kernel])
+            samples = NumpyWriter(names).integer(gradient.samples).text
+            passes = f"_passes({samples}, batch_size, int(steps), seed)"
+        values = ["batches", *_named(given, names), "*state"]
+        lines = [*bracketed("fields = _steps(", values, depth=2), "state = State(*fields)"]
+        return Body([f"for batches in {passes}:", *indented(lines)], kernels=[kernel])
+
+
+def _steps(plan: Plan, gradient: Gradient, data: list[Variable]) -> tuple[str, list[Variable]]:
+    """The kernel that takes one step for each of its batches, and what else it is given."""
+    own, now = plan.names.copy(), Variable("row", kind="integer")
+    batches = replace(gradient.batch, shape=(read(Variable("steps")), *gradient.batch.shape))
+    own.given[batches] = "batches"
+    iterate, result, stream = (
+        plan.robust.states[0].old,
+        gradient.program[-1].target,
+        plan.streams[0],
+    )
+    arrays = {gradient.batch: _row(batches, now)}
+    if alike := result.shape == stream.shape:
+        arrays |= {gradient.parameter: whole(iterate), stream: whole(result)}
+    program, round_ = (
+        transformed(each, lambda value: replace_reads(value, arrays))
+        for each in (gradient.program, plan.robust.program)
+    )
+    writer = LoopWriter(own, 2, plan.robust.round)
+    before = [*_prefetches(gradient, batches, now), *as_statements(program)]
+    if alike:
+        _one_round(writer, plan, round_, before=before)
+    else:
+        writer.write(fused(before), [], [result])
+        writer.allocations += [
+            f"{own[gradient.parameter]} = {own[iterate]}.reshape({own[result]}.shape)",
+            f"{own[stream]} = {own[result]}.reshape({own[iterate]}.shape)",
+        ]
+        _one_round(writer, plan, round_)
+    loop = [f"for {own[now]} in range(len(batches)):", *indented(writer.lines)]
+    given = [each for each in data if each not in sizes_shown([iterate, *data])]
+    given += plan.hyperparameters
+    return _rounds("_steps", plan, [batches, *given], own, [*writer.allocations, *loop]), given
+
+
+def _prefetches(gradient: Gradient, batches: Variable, now: Variable) -> list[Statement]:
+    """A shuffled sample is far from the last in memory, so each is asked for a little ahead."""
+    parts = (part for each in gradient.program for part in walk(each.value))
+    rows = (p.data for p in parts if p.op == "read" and p.args and p.body.data is gradient.batch)
+    index, statements = fresh(gradient.batch.shape[0]), []
+    for each in dict.fromkeys(rows):
+        place = [whole(each), whole(batches), array([], read(now)), array([], index)]
+        nothing = Variable("_", (index.size,))
+        statements.append(Statement(nothing, (index,), call("prefetch", place), (index,)))
+    return statements
+
+
+def _row(rows: Variable, position: Variable) -> Term:
+    return tabulate(rows.shape[1:], lambda *at: read(rows, read(position), *at))
 
 
 def _named(variables: Iterable[Variable], names: Names) -> list[str]:
     return [names[each] for each in variables]
 
 
-def _one_round(writer: LoopWriter, plan: Plan, program: Program, after: list[Statement]) -> None:
+def _one_round(
+    writer: LoopWriter,
+    plan: Plan,
+    program: Program,
+    before: Sequence[Statement] = (),
+    after: Sequence[Statement] = (),
+) -> None:
     """Write a round, which changes the arrays of the state in place unless they grow."""
     recurrence, names = plan.robust, writer.names
     name_successors(program, recurrence.states, names, reuse=False)
@@ -125,7 +168,9 @@ def _one_round(writer: LoopWriter, plan: Plan, program: Program, after: list[Sta
     copies = [copy(state.old, state.new) for state in changed if state not in rebound]
     writer.lines.append(f"{names[recurrence.round]} += 1")
     kept = [each.target for each in (*copies, *after)]
-    writer.write(fused([*statements, *copies, *after]), kept, [state.new for state in rebound])
+    writer.write(
+        fused([*before, *statements, *copies, *after]), kept, [state.new for state in rebound]
+    )
     writer.lines += [f"{names[state.old]} = {names[state.new]}" for state in reversed(rebound)]
 
 

@@ -10,7 +10,7 @@ from gdew.numeric.blocks import Blocked, blocked
 from gdew.numeric.code import Kind
 from gdew.numeric.contraction import ordered
 from gdew.numeric.plan import Plan, name_successors
-from gdew.numeric.program import Program, inputs_of, shared, transformed
+from gdew.numeric.program import Program, inputs_of, is_cheap, shared, transformed
 from gdew.numeric.recurrence import Recurrence
 from gdew.numeric.source import Names, bracketed, indented, words_in
 from gdew.numeric.terms import Term, Variable, is_entry
@@ -34,7 +34,7 @@ class NumpyBackend:
         return Body([*writer.lines, f"return {code.text}"], [_UNTAKEN] * writer.guarded)
 
     def stepping(self, plan: Plan, names: Names) -> Body:
-        writer = _one_round(plan.robust, names, 1)
+        writer = _one_round(plan.robust, shared(plan.robust.program), names)
         fields = [names[each] for each in (*plan.robust.outputs, plan.robust.round)]
         return Body(
             [*writer.lines, *bracketed("return State(", fields)], [_UNTAKEN] * writer.guarded
@@ -94,10 +94,13 @@ def _retried(plan: Plan, names: Names, streams: Sequence[Variable]) -> list[str]
     ]
 
 
-def _one_round(recurrence: Recurrence, names: Names, depth: int) -> NumpyWriter:
-    program = shared(recurrence.program)
+def _one_round(
+    recurrence: Recurrence, program: Program, names: Names, ahead: NumpyWriter | None = None
+) -> NumpyWriter:
+    """Write a round by itself, or in a loop that follows the lines `ahead`."""
     name_successors(program, recurrence.states, names)
-    writer = NumpyWriter(names, depth, guarded=may_warn(program))
+    writer = NumpyWriter(names, 2 if ahead else 1, guarded=may_warn(program))
+    writer.kinds = ahead.kinds if ahead else {}
     for each in program:
         if each.target in recurrence.outputs:
             writer.assign(each, copy=_may_be(each.value.body, recurrence.streams))
@@ -123,13 +126,33 @@ def _rebinding(pairs: Sequence[tuple[str, str]]) -> list[str]:
 
 
 def _by_rounds(recurrence: Recurrence, names: Names, streams: Sequence[Variable]) -> list[str]:
-    round_, writer = names[recurrence.round], _one_round(recurrence, names, 2)
+    changing = {recurrence.round, *recurrence.streams}
+    changing.update(state.old for state in recurrence.states if state.new is not state.old)
+    given = inputs_of(recurrence.program) - changing
+
+    def is_fixed(term: Term) -> bool:
+        return bool(term.free) and term.variables <= given
+
+    program = shared(
+        recurrence.program, lambda t, up: is_fixed(t) and not (is_cheap(t) or is_fixed(up))
+    )
+    ahead = NumpyWriter(names)
+    fixed = [
+        each
+        for each in program
+        if each.target not in recurrence.outputs and is_fixed(each.value.body)
+    ]
+    for each in fixed:
+        ahead.assign(each)
+    rest = [each for each in program if each not in fixed]
+    round_, writer = names[recurrence.round], _one_round(recurrence, rest, names, ahead)
     members = zip(recurrence.streams[1:], streams[1:], strict=True)
     lines = [f"{names[member]} = {names[stream]}[{round_} - 1]" for member, stream in members]
     lines += writer.lines
     lines += _rebinding([(names[state.old], names[state.new]) for state in recurrence.states])
     lines.append(f"iterates[{round_} - 1] = {names[recurrence.states[0].old]}")
     return [
+        *ahead.lines,
         f"for {round_}, {names[recurrence.streams[0]]} in enumerate(stream, 1):",
         *indented(lines),
     ]

@@ -11,6 +11,7 @@ from gdew.numeric.terms import (
     Variable,
     array,
     closed,
+    make,
     map_parts,
     neg,
     read,
@@ -53,6 +54,8 @@ Program = list[Assignment]
 
 def variable_for(name: str, value: Term) -> Variable:
     """A variable to hold the array `value`."""
+    if value.body.op == "read" and value.body.data.kind == "integer":
+        return Variable(name, value.shape, "integer")
     lower, upper = bounds(value.body)
     return Variable(name, value.shape, lower=lower, upper=upper, positive=positive(value.body))
 
@@ -61,6 +64,8 @@ def role_of(term: Term) -> str:
     """A name for a part that the mathematics left nameless."""
     if term.op == "entry":
         return _RESULTS.get(term.body.data[0], "z")
+    if term.op == "read" and term.data.kind == "integer":
+        return "position"
     if term.op == "read" and (chooser := next((p for p in term.args if p.op == "read"), None)):
         return f"{term.data.name}_{chooser.data.name}"
     if term.op in ("log", "log_weight", "sqrt", "abs") and term.body.op == "read":
@@ -105,6 +110,19 @@ def inlined(
     return result
 
 
+def spelled_alike(program: Program) -> Program:
+    """Write each product in the order in which it first appears, so that repeats show."""
+    first: dict[Term, Term] = {}
+
+    def respelled(term: Term) -> Term:
+        if term.op != "mul":
+            return term
+        key = make("mul", *sorted(term.args, key=lambda factor: closed(factor).spelling))
+        return first.setdefault(closed(key), array(key.free, term)).at(*key.free)
+
+    return transformed(program, lambda value: rewrite(value, respelled))
+
+
 def reused(program: Program) -> Program:
     """Read what has been assigned, wherever it appears again."""
     known: dict[Term, tuple[Variable, list[int]]] = {}
@@ -137,7 +155,11 @@ def is_cheap(term: Term) -> bool:
     return simple and not term.free and term.op in ("number", "add", "mul", "div", "pow")
 
 
-def shared(program: Program, apart: Callable[[Term, Term], bool] = lambda *_: False) -> Program:
+def shared(
+    program: Program,
+    apart: Callable[[Term, Term], bool] = lambda *_: False,
+    is_cheap: Callable[[Term], bool] = is_cheap,
+) -> Program:
     """Give an assignment of its own to each part that is used twice, or `apart` from its parent."""
     uses: Counter[Term] = Counter()
     result: Program = []

@@ -11,7 +11,7 @@ from gdew.notation.scope import Definition, Scope, match_indices
 from gdew.notation.signature import signature
 from gdew.notation.text import to_text
 from gdew.numeric.algebra import nonnegative, simplified
-from gdew.numeric.arguments import Arguments, declared, symbol_of
+from gdew.numeric.arguments import Arguments, declared, size_variable, symbol_of
 from gdew.numeric.lowering import Lowering, Positions, no_code
 from gdew.numeric.program import Assignment, Program, variable_for
 from gdew.numeric.source import Names
@@ -114,8 +114,8 @@ class UpdateLowering(Lowering):
         formulas = [each.value for each in (*update.initial, *update.equations)]
         sizes = signature([update.start, update.iterate, *formulas], scope).sizes
         for size in (each for each in sizes if each != update.round):
-            arguments.sizes[size] = Variable(size.name.identifier, kind="integer", lower=1)
-        self.round = Variable(update.round.name.identifier, kind="integer", lower=1)
+            arguments.sizes[size] = size_variable(size)
+        self.round = size_variable(update.round)
         self.variables.update({**arguments.sizes, update.round: self.round})
         symbols = [each.symbol for each in update.hyperparameters]
         for symbol in sorted(symbols, key=lambda symbol: bool(symbol.shape)):

@@ -9,11 +9,12 @@ from gdew.numeric.algebra import is_integer
 from gdew.numeric.code import ARITHMETIC, Code, Writer, called, choice, literal, operation
 from gdew.numeric.nests import Loop, Nest, Statement, local_axes, statements_in
 from gdew.numeric.source import Names, as_tuple, indented
+from gdew.numeric.tiling import tiled
 from gdew.numeric.terms import Term, Variable
 
 _FUNCTIONS = {name: function.numpy for name, function in FUNCTIONS.items()} | {
     **{name: name for name in ("abs", "max", "min", "int")},
-    **{name: f"np.{name}" for name in ("log1p", "expm1", "logaddexp")},
+    **{name: f"np.{name}" for name in ("log1p", "expm1", "logaddexp", "copysign")},
     "erf": "math.erf",
     "gamma": "math.gamma",
     "gammaln": "math.lgamma",
@@ -55,6 +56,7 @@ class LoopWriter(Writer):
 
     def write(self, nest: Nest, kept: Sequence[Variable], wanted: Sequence[Variable] = ()) -> None:
         """The `kept` arrays exist already. Those `wanted` afterwards are made, in full."""
+        nest = tiled(nest, [*kept, *wanted])
         self._axes = local_axes(nest, kept) | {v: [*range(len(v.shape))] for v in wanted}
         for statement in {each.target: each for each in statements_in(nest)}.values():
             for variable in (statement.target, statement.extra):
@@ -65,7 +67,9 @@ class LoopWriter(Writer):
     def allocate(self, variable: Variable, axes: Sequence[int]) -> None:
         sizes = [variable.shape[axis] for axis in axes]
         texts = [self.value(size).text for size in sizes]
-        line = f"{self.names[variable]} = np.empty({as_tuple(texts) if texts[1:] else texts[0]}, dtype)"
+        shape = as_tuple(texts) if texts[1:] else texts[0]
+        dtype = "np.intp" if variable.kind == "integer" else "dtype"
+        line = f"{self.names[variable]} = np.empty({shape}, {dtype})"
         grows = any(self.growing in size.variables for size in sizes)
         (self.lines if grows else self.allocations).append(line)
 
@@ -77,7 +81,8 @@ class LoopWriter(Writer):
             if level == len(self._letters):
                 self._letters.append(self.names.claim(_INDICES[level % len(_INDICES)]))
             self._indices[item.index] = letter = self._letters[level]
-            head = f"for {letter} in range({self.value(item.index.size).text}):"
+            stop = self.value(item.index.size).text
+            head = f"for {letter} in range({stop if item.stride == 1 else f'0, {stop}, {item.stride}'}):"
             outer, self.lines, self.depth = self.lines, [], self.depth + 1
             self._nest(item.body, level + 1, item.index)
             self.lines, self.depth = [*outer, head, *indented(self.lines)], self.depth - 1
@@ -91,7 +96,9 @@ class LoopWriter(Writer):
         if statement.value.op == "number" and "." not in value.text and "e" not in value.text:
             value = Code(f"{value.text}.0") if statement.value.data.denominator == 1 else value
         function = {"sum": "_plus", "largest": "_larger", "smallest": "min"}.get(statement.fold)
-        if not statement.fold:
+        if statement.value.op == "call" and statement.value.data[0] == "prefetch":
+            self.lines.append(value.text)
+        elif not statement.fold:
             self.lines.append(f"{head} = {value.text}")
         elif folding and function:
             self.lines.append(f"{head} = {function}({head}, {value.text})")

@@ -12,6 +12,7 @@ from gdew.numeric.program import (
     inlined,
     needed,
     reused,
+    spelled_alike,
     transformed,
     variable_for,
 )
@@ -43,9 +44,9 @@ from gdew.numeric.terms import (
 
 def optimised(program: Program, outputs: Collection[Variable]) -> Program:
     """`program` in its stable form, with its sums in the cheapest order."""
-    program = transformed(inlined(program, outputs, hides_structure), stabilised)
+    program = transformed(spelled_alike(inlined(program, outputs, hides_structure)), stabilised)
     program = [part for each in program for part in _weights_first(each)]
-    return needed(reused(transformed(program, ordered)), outputs)
+    return needed(reused(spelled_alike(transformed(program, ordered))), outputs)
 
 
 def _weights_first(assignment: Assignment) -> Program:

@@ -32,7 +32,9 @@ from gdew.numeric.terms import FOLDS, ZERO, Term, Variable, value_of, walk
 Axes = Sequence[Term]
 
 _FUNCTIONS = {name: function.numpy for name, function in FUNCTIONS.items()} | {
-    **{name: f"np.{name}" for name in ("log1p", "expm1", "logaddexp", "hypot", "where")},
+    **{
+        name: f"np.{name}" for name in ("log1p", "expm1", "logaddexp", "hypot", "copysign", "where")
+    },
     **{
         name: f"special.{name}"
         for name in ("expit", "gammaln", "gammasgn", "xlogy", "xlog1py", "rel_entr")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, special
 
-from gdew.numeric.runtime.checks import Array, _rank
+from gdew.numeric.runtime.checks import Array, _rank, _require, _symmetric
 
 
 @np.errstate(divide="ignore")
@@ -83,6 +83,14 @@ def _recentred(old: Array, change: Array) -> Any:
 def _solve(A: Array, b: Array) -> Any:
     """A⁻¹b for stacks of matrices and vectors."""
     return np.linalg.solve(A, b[..., None])[..., 0]
+
+
+def _definite_solve(A: Array, b: Array) -> Any:
+    """A⁻¹b by Cholesky's method, which also shows whether A is positive definite."""
+    factorise, solve = linalg.get_lapack_funcs(("potrf", "potrs"), (A, b))
+    factor, failed = factorise(A.T, clean=False)
+    _require(not failed and _symmetric(A), "a symmetric and positive definite matrix")
+    return solve(factor, b)[0]
 
 
 def _least_squares(X: Array, y: Array, ridge: float = 0.0) -> Any:
@@ -161,7 +169,7 @@ def _subsets(size: int, count: int) -> Array:
 
 def _blocks(stream: Array) -> Iterator[slice]:
     """Runs of rounds whose temporaries fit in the cache."""
-    step = max(1, 8192 // max(1, stream[:1].size))
+    step = max(1, 16384 // max(1, stream[:1].size))
     for first in range(0, len(stream), step):
         yield slice(first, min(first + step, len(stream)))
 
@@ -173,13 +181,19 @@ def _running(last: Any, terms: Array, decay: Any = None, out: Any = None) -> Any
         out[0], out[1:] = last + terms[0], terms[1:]
         return np.cumsum(out, axis=0, out=out)
     for t, term in enumerate(terms):
-        last = np.add(last if decay is None else decay * last, term, out[t, ...])
+        row = out[t, ...]
+        kept = last if decay is None else np.multiply(last, decay, row)
+        last = np.add(kept, term, row)
     return out
 
 
 def _running_max(last: Any, terms: Array) -> Any:
-    peaks = np.maximum(last, terms)
-    return np.maximum.accumulate(peaks, out=peaks) if len(terms) > 1 else peaks
+    if len(terms) > 32:
+        return np.maximum.accumulate(np.maximum(last, terms))
+    peaks = np.empty_like(terms)
+    for t, term in enumerate(terms):
+        last = np.maximum(last, term, out=peaks[t, ...])
+    return peaks
 
 
 def _running_centred(last: Array, terms: Array) -> Any:

@@ -66,7 +66,7 @@ def _on_simplex(p: Array) -> bool:
 
 
 def _symmetric(A: Array) -> bool:
-    return bool(np.abs(A - A.mT).max() <= 1e-5 * np.abs(A).max())
+    return bool((A - A.mT).max() <= 1e-5 * max(A.max(), -A.min()))
 
 
 def _definite(A: Array) -> bool:

@@ -30,21 +30,45 @@ def _plus(total: float, term: float) -> float:
     return total + term
 
 
-@_jit
-def _larger(a: float, b: float) -> float:
-    """max(a, b), by comparing bit patterns, since loops of integer maxima use SIMD."""
-    return _unordered(max(_ordered(a), _ordered(b)))
+@numba.extending.intrinsic
+def _larger(typing: Any, a: Any, b: Any) -> Any:
+    """max(a, b), with the flags that let a loop of them use SIMD."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        greater = builder.fcmp_ordered(">", *values, flags=("nnan", "nsz"))
+        return builder.select(greater, *values, flags=("nnan", "nsz"))
+
+    return numba.float64(numba.float64, numba.float64), emit
+
+
+@numba.extending.intrinsic
+def _fetch(typing: Any, address: Any) -> Any:
+    """Ask the processor to start loading an address. It reads and changes nothing."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        llvm = numba.core.cgutils
+        pointer = builder.inttoptr(values[0], llvm.voidptr_t)
+        given = [pointer, *map(llvm.int32_t, (0, 3, 1))]
+        kind = llvm.ir.FunctionType(llvm.ir.VoidType(), [part.type for part in given])
+        hint = llvm.get_or_insert_function(builder.module, kind, "llvm.prefetch")
+        builder.call(hint, given)
+
+    return numba.void(numba.intp), emit
 
 
 @_jit
-def _ordered(x: float) -> Any:
-    bits = np.float64(x).view(np.int64)
-    return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
-
-
-@_jit
-def _unordered(bits: int) -> Any:
-    return np.int64(bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)).view(np.float64)
+def _prefetch_jit(data: Array, batches: Array, row: int, i: int) -> None:
+    """Start loading the sample that comes a few places after batches[row, i]."""
+    size = batches.shape[1]
+    if size < 8:
+        row += 8
+    else:
+        row, i = (row, i + 8) if i + 8 < size else (row + 1, i + 8 - size)
+    # A full batch is read in order, and short rows then arrive by themselves.
+    if row < len(batches) and (batches.strides[0] or data.strides[0] > 512):
+        address = np.intp(data.ctypes.data) + batches[row, i] * data.strides[0]
+        for offset in range(0, min(data.strides[0], 8192) + 56, 64):
+            _fetch(address + offset)
 
 
 _TAYLOR = tuple(1 / math.factorial(n) for n in range(13, 1, -1))
@@ -276,3 +300,12 @@ def _append_jit(rows: Array, row: Any) -> Array:
     longer.reshape(-1)[: rows.size] = rows.ravel()
     longer[-1] = row
     return longer
+
+
+@_jit
+def _definite_solve_jit(A: Array, b: Array) -> Any:
+    """A⁻¹b by Cholesky's method, which also shows whether A is positive definite."""
+    if np.abs(A - A.T).max() > 1e-5 * np.abs(A).max():
+        raise ValueError("expected a symmetric and positive definite matrix")
+    R = np.linalg.cholesky(A).T
+    return _back_substitute_jit(R, _forward_substitute_jit(R, b))
