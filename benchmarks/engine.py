@@ -28,7 +28,7 @@ X, A, B, w, u, y = (sympy.MatrixSymbol(name, *shape) for name, shape in SHAPES.i
 GRADIENTS: dict[str, Callable[[], Any]] = {
     r"\nabla_u u^\top B u": lambda: (u.T * B * u).diff(u),  # Only to warm both up.
     r"\nabla_w w^\top A w": lambda: (w.T * A * w).diff(w),
-    r"\nabla_X y^\top X w": lambda: (y.T * X * w).diff(X),
+    r"\nabla_X y^\top X w": lambda: sympy.Trace(y.T * X * w).diff(X),
     r"\nabla_w \frac{1}{n} \|Xw - y\|^2": lambda: ((X * w - y).T * (X * w - y) / n).diff(w),
     r"\nabla_w \|Xw - y\|^2 + 3 \|w\|^2": lambda: ((X * w - y).T * (X * w - y) + 3 * w.T * w).diff(
         w
