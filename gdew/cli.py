@@ -1,5 +1,8 @@
 """The `gdew` command. Each subcommand imports its library only when it runs."""
 
+import io
+import os
+import sys
 from typing import Any
 
 import click
@@ -18,7 +21,15 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except GdewError as error:
             click.echo(f"gdew: {error}", err=True)
-            ctx.exit(2)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            # Python's own status for a crash is 1, which here would say that a formula is wrong.
+            if os.environ.get("GDEW_TRACEBACK"):
+                raise
+            click.echo(f"gdew: an internal fault stopped this command: {error!r}", err=True)
+            click.echo("Please report it with the input; GDEW_TRACEBACK=1 shows more.", err=True)
+        raise click.exceptions.Exit(2)
 
 
 @click.group(cls=_Commands, commands=[list_rules, derive, verify, check, report])
@@ -36,3 +47,5 @@ def main() -> None:
 
     Exit status: 0 if all holds, 1 if something is wrong, 2 for bad input or what gdew cannot do.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")

@@ -40,7 +40,7 @@ class Board:
         """The algebra that knows everything declared, assumed and abbreviated so far."""
         if self._algebra.scope is not self.scope or self._algebra.leaves.kept is not self.kept:
             earlier = self._algebra
-            self._algebra = Algebra(self.scope, [self.problem], self.kept)
+            self._algebra = Algebra(self.scope, [self.problem], self.kept, earlier.deadline)
             self._algebra.leaves.inherit(earlier.leaves)
         return self._algebra
 

@@ -126,7 +126,7 @@ def _opaque(d: Differentiator, element: Element) -> Applied:
         case e.MatrixPower(base, e.Neg(e.ONE)):
             entry, (a, b) = lower.typical(base)
             change = lower(template, (at[0], a)) * d.pending(entry) * lower(template, (b, at[1]))
-            rule = "an inverse changes by minus itself, times the matrix's change, times itself"
+            rule = "the rule for an inverse, d(M⁻¹) = −M⁻¹ dM M⁻¹"
             return Applied(rule, -total(change, (a, b), lower.sizes(base)))
         case e.MatrixPower(base, exponent) if (power := lower(exponent)).is_Integer:
             if abs(power) <= _HIGHEST_MATRIX_POWER:
@@ -136,7 +136,7 @@ def _opaque(d: Differentiator, element: Element) -> Applied:
         case e.ArrayFunction("det", matrix):
             entry, (a, b) = lower.typical(matrix)
             change = lower(e.MatrixPower(matrix, build.number(-1)), (b, a)) * d.pending(entry)
-            rule = "Jacobi's formula for the change of a determinant"
+            rule = "Jacobi's formula, d(det M) = det M tr(M⁻¹ dM)"
             return Applied(rule, element * total(change, (a, b), lower.sizes(matrix)), element)
         case e.Call(function, arguments):
             slopes = (

@@ -35,12 +35,10 @@ def equivalence(rule: Rule, twin: Rule) -> Derivation | None:
     stated, scope = translated
     value = worked_out(Board(scope, stated), in_update=True)
     board = Board(scope, ours.iterate)
-    board.write(stated, value, f"This is the update of {twin.name}, as derived there.")
+    board.write(stated, value, "This is the other rule's update, as derived there.")
     reason = "The two updates have the same normal form, so by induction they agree in every round."
     board.write(ours.iterate, stated, reason)
-    return replace(
-        derivation_on(board, stated), title=f"Equivalence with {twin.name}: {twin.title}"
-    )
+    return replace(derivation_on(board, stated), title=f"The same iterates as “{twin.title}”")
 
 
 def _translated(

@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import sympy as sp
 
-from gdew.derive.algebra.nodes import Form, Pending, new_index
+from gdew.derive.algebra.nodes import Form, Over, Pending, length, new_index
 from gdew.derive.board import Board
 from gdew.derive.differentiation import Differentiator
 from gdew.notation import expression as e
 from gdew.notation.traversal import substitute, visible_size
+
+_LONGEST_STEP = 250
+_MOST_OPEN_SUMS = 3
 
 
 def solve_derivative(board: Board, problem: e.Derivative, body: e.Expr) -> e.Expr:
@@ -47,11 +50,12 @@ def _differentiated(
     untouched, form = Pending(form, *own), rules.pending(form)
     if not form.has(Pending):
         return written(form, rules.take_notes()[0] if form != 0 else "Nothing here varies.", [])
-    if form != untouched:
+    if form != untouched and _fits_a_board(form):
         written(form, "Sums and constant factors pass through the derivative.", [])
     while form.has(Pending):
         form = rules.advance(form)
-        value = written(form, *rules.take_notes())
+        if not form.has(Pending) or _fits_a_board(form):
+            value = written(form, *rules.take_notes())
     if algebra is board.algebra and not form.has(sp.Add):
         return value
     gathered = board.algebra.simplify(value)
@@ -59,3 +63,9 @@ def _differentiated(
         return value
     board.write(left, gathered, "Simplify.")
     return gathered
+
+
+def _fits_a_board(form: Form) -> bool:
+    """Whether a step is worth showing. The rules of one that is not are named in the next."""
+    open_sums = [each for each in form.atoms(Over) if each.has(Pending)]
+    return length(form) <= _LONGEST_STEP and len(open_sums) <= _MOST_OPEN_SUMS

@@ -34,7 +34,7 @@ def test_the_founding_derivations():
     assert to_text(derive("least-squares").derivations[0].result) == "(2/n) Xᵀ(Xw − y)"
     posterior, proof = derive("gaussian-ew").derivations
     assert any("Complete the square." in step.reason for step in posterior.steps)
-    assert proof.title.startswith("Equivalence with gd")
+    assert proof.title.startswith("The same iterates as")
 
 
 def test_without_the_half_the_step_is_halved(tmp_path):

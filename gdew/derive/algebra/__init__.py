@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import inf
+from time import process_time
 
 import sympy as sp
 
@@ -11,15 +12,18 @@ from gdew.derive.algebra import signs
 from gdew.derive.algebra.leaves import Leaves
 from gdew.derive.algebra.lifting import Lifter
 from gdew.derive.algebra.lowering import Lowering
-from gdew.derive.algebra.nodes import Choice, Element, Form, Larger, Over, Smaller
+from gdew.derive.algebra.nodes import Choice, Element, Form, Larger, Over, Smaller, length
 from gdew.derive.algebra.normal import Normaliser, TooLarge
 from gdew.derive.algebra.reduction import gathered, transform
 from gdew.derive.algebra.scalars import factored
+from gdew.derive.derivation import CannotDerive
 from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.names import Name
 from gdew.notation.scope import Scope
 from gdew.notation.traversal import free_symbols, names_in, visible_size, walk
+
+MAX_SECONDS = 20
 
 _FIXED = tuple(sp.Symbol(f"#axis{axis}", integer=True, positive=True) for axis in range(2))
 _MOST_TO_FACTOR = 250
@@ -30,8 +34,13 @@ class Algebra:
     """`context` is the problem at hand, whose order of symbols the results follow."""
 
     def __init__(
-        self, scope: Scope, context: Iterable[e.Expr] = (), kept: frozenset[e.Named] = frozenset()
+        self,
+        scope: Scope,
+        context: Iterable[e.Expr] = (),
+        kept: frozenset[e.Named] = frozenset(),
+        deadline: float | None = None,
     ) -> None:
+        self.deadline = deadline or process_time() + MAX_SECONDS
         self.scope = scope
         self._context = tuple(context)
         symbols = (
@@ -58,7 +67,12 @@ class Algebra:
         )
         if free == domain:
             return self
-        return Algebra(self.scope.with_symbol(variable, free), self._context, self.leaves.kept)
+        scope = self.scope.with_symbol(variable, free)
+        return Algebra(scope, self._context, self.leaves.kept, self.deadline)
+
+    def check_time(self) -> None:
+        if process_time() > self.deadline:
+            raise CannotDerive(f"this takes over the limit of {MAX_SECONDS} s; split the problem.")
 
     def rank(self, expr: e.Expr) -> tuple[int, ...]:
         places = (self._order.get(symbol, len(self._order)) for symbol in free_symbols(expr))
@@ -101,8 +115,8 @@ class Algebra:
         form = self._decided(form)
         tidied = self.lift(form, at, shape)
         # Lifting is the dear part, so a form that is no shorter in itself is tried only on request.
-        longest = _length(form) if margin <= _FAR_SHORTER else inf
-        others = (each for each in dict.fromkeys(_regrouped(form)) if _length(each) < longest)
+        longest = length(form) if margin <= _FAR_SHORTER else inf
+        others = (each for each in dict.fromkeys(_regrouped(form)) if length(each) < longest)
         best = min(
             (self.lift(each, at, shape) for each in others), key=visible_size, default=tidied
         )
@@ -163,13 +177,10 @@ class Algebra:
         return signs.definiteness(self, matrix)
 
     def depends(self, form: Form, variable: e.Symbol) -> bool:
+        self.check_time()
         if any(self.leaves.scalars.get(symbol) == variable for symbol in form.free_symbols):
             return True
         return any(variable in free_symbols(each.leaf.template) for each in form.atoms(Element))
-
-
-def _length(form: Form) -> int:
-    return 1 if isinstance(form, Element) else 1 + sum(map(_length, form.args))
 
 
 def _regrouped(form: Form) -> list[Form]:
@@ -182,7 +193,5 @@ def _regrouped(form: Form) -> list[Form]:
         forms += [expanded, gathered(expanded)]
     # Polynomials in sums over indices gain nothing that a common factor does not give.
     if not form.has(Over) or any(power.exp.is_negative for power in form.atoms(sp.Pow)):
-        forms += [
-            factored(each) for each in dict.fromkeys(forms) if _length(each) < _MOST_TO_FACTOR
-        ]
+        forms += [factored(each) for each in dict.fromkeys(forms) if length(each) < _MOST_TO_FACTOR]
     return forms[1:]

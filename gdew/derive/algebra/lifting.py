@@ -93,6 +93,7 @@ class Lifter:
         return build.mul(*scalars, build.transpose(last), *flipped)
 
     def _exact(self, form: Form, axes: Axes) -> e.Expr:
+        self.algebra.check_time()
         if axes and all(isinstance(self.sizes[axis], e.Number) for axis in axes):
             if any(
                 d.has(*axes) and any(a.is_Integer for a in d.args[:2]) for d in form.atoms(Delta)

@@ -330,3 +330,7 @@ def rebuilt(form: Form, change: Callable[[Form], Form]) -> Form:
     """`form`, which is no binder, with `change` applied to each argument."""
     args = tuple(map(change, form.args))
     return form if args == form.args else form.func(*args)
+
+
+def length(form: Form) -> int:
+    return 1 if isinstance(form, Element) else 1 + sum(map(length, form.args))

@@ -4,7 +4,7 @@ Equal normal forms prove equality wherever both sides are defined. Unequal ones 
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby, permutations, product
+from itertools import chain, groupby, islice, permutations, product
 
 import sympy as sp
 
@@ -25,7 +25,8 @@ from gdew.derive.algebra.nodes import (
 from gdew.derive.algebra.reduction import common_factor, over, replaced
 from gdew.notation.expression import ONE, MatrixPower, Member, Neg, Symbol
 
-MAX_TERMS = 20_000
+_BUDGET = 10_000
+"""About as many products as take a second or two."""
 _MAX_ORDERS = 48
 _WRITTEN_OUT = 6
 
@@ -40,7 +41,12 @@ class Normaliser:
     def __init__(self, *, for_display: bool = False) -> None:
         self._keeps_sigmoids = for_display
         self._done: dict[Form, Form] = {}
-        self._terms = 0
+        self._work = 0
+
+    def _spend(self, work: int) -> None:
+        self._work += work
+        if self._work > _BUDGET:
+            raise TooLarge
 
     def is_zero(self, form: Form) -> bool:
         form = self(form)
@@ -95,9 +101,7 @@ class Normaliser:
     def _expanded(self, factors: Sequence[Form]) -> Form:
         terms = [sp.S.One]
         for factor in factors:
-            self._terms += len(terms) * len(sp.Add.make_args(factor))
-            if self._terms > MAX_TERMS:
-                raise TooLarge
+            self._spend(len(terms) * len(sp.Add.make_args(factor)))
             terms = [
                 _signs_absorbed(term * part) for term in terms for part in sp.Add.make_args(factor)
             ]
@@ -115,7 +119,7 @@ class Normaliser:
             return self(power) if power.is_Mul and base.is_Mul and exponent.is_Integer else power
         if exponent.is_Rational and exponent >= 1:
             whole = int(exponent)
-            if whole > MAX_TERMS:
+            if whole > _BUDGET:
                 raise TooLarge
             return self._expanded([*[base] * whole, base ** (exponent - whole)])
         common, rest = _primitive(base)
@@ -166,10 +170,9 @@ class Normaliser:
         factors, ranges = _flattened(term, {index: span})
         if (cancelled := _cancelled(factors, ranges)) is not None:
             return self(_nested(cancelled, list(ranges), ranges))
-        candidates = [
-            _nested(sp.Mul(*factors), order, ranges) for order in _orders(factors, ranges)
-        ]
-        best = min(candidates, key=_key)
+        orders = list(_orders(factors, ranges))
+        self._spend(len(orders) * len(ranges) ** 2)
+        best = min((_nested(sp.Mul(*factors), order, ranges) for order in orders), key=_key)
         return (
             self(best) if not term.has(index) or (term.has(Delta) and not best.has(Delta)) else best
         )
@@ -277,9 +280,10 @@ def _orders(factors: Sequence[Form], ranges: Ranges) -> Iterator[list[Form]]:
         return (_key(ranges[index]), *sorted(_key(use.xreplace(names)) for use in uses))
 
     ties = [list(group) for _, group in groupby(sorted(ranges, key=role), key=role)]
-    for count, choice in enumerate(product(*map(permutations, ties))):
-        if count < _MAX_ORDERS:
-            yield list(chain.from_iterable(choice))
+    for choice in islice(
+        product(*(islice(permutations(tie), _MAX_ORDERS) for tie in ties)), _MAX_ORDERS
+    ):
+        yield list(chain.from_iterable(choice))
 
 
 def _cancelled(factors: list[Form], ranges: Ranges) -> Form:
