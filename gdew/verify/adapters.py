@@ -19,7 +19,7 @@ POSITIONAL = ("start", "stream")
 
 
 class Refused(Exception):
-    """A library's constructor turned down these hyperparameters."""
+    """The code declined this input, as a constructor may a hyperparameter. That is no fault."""
 
 
 @dataclass(frozen=True, kw_only=True)

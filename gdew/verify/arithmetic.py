@@ -102,7 +102,7 @@ class BallArithmetic(Arithmetic):
             "min": balls.smaller,
             "abs": abs,
             "sqrt": lambda x: x.through(gmpy2.sqrt, NOTHING),
-            "exp": self._exp,
+            "exp": self._exponential,
             "sin": lambda x: x.rounded(gmpy2.sin(x.centre), x.radius),
             "cos": lambda x: x.rounded(gmpy2.cos(x.centre), x.radius),
             _WEIGHT: self._weight,
@@ -149,7 +149,7 @@ class BallArithmetic(Arithmetic):
         radius = 2 * share * size if share < 0.5 else UNBOUNDED
         return mapped(lambda x: Ball(x.centre, radius, self.unit), result)
 
-    def _exp(self, x: Ball) -> Ball:
+    def _exponential(self, x: Ball) -> Ball:
         x = self.number(0) if self.flatten_exponentials else x
         self.largest_exponent = max(self.largest_exponent, abs(x.centre))
         centre = gmpy2.exp(x.centre)

@@ -8,6 +8,7 @@ import numpy as np
 
 from gdew.derive.derivation import Derived
 from gdew.notation.expression import Expr
+from gdew.notation.scope import Domain
 from gdew.oracle import NoValue
 from gdew.oracle.arrays import flat, mapped
 from gdew.verify.adapters import Arguments
@@ -43,6 +44,10 @@ class FitReference:
 
     def in_precision(self, precision: Precision) -> "FitReference":
         return FitReference(self.derived, precision, self.samples)
+
+    @property
+    def limits_gradients(self) -> bool:
+        return bool(self.simulation.conditions.facts) or self.simulation.slots[1].domain != Domain()
 
     def sample_axis(self) -> Expr | None:
         """The data's one size that the parameter lacks."""

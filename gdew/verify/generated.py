@@ -9,7 +9,7 @@ from typing import Any, Literal
 from gdew import numeric
 from gdew.derive.derivation import Derivation, Derived
 from gdew.errors import GdewError
-from gdew.verify.adapters import POSITIONAL, Arguments, Interface
+from gdew.verify.adapters import POSITIONAL, Arguments, Interface, Refused
 from gdew.verify.fitting import STEPS, FitReference
 from gdew.verify.formulas import FormulaReference, formula_inputs, formula_slots
 from gdew.verify.inputs import run_inputs
@@ -98,7 +98,11 @@ class _Generated:
             return [module.fit(start, **keywords, steps=t + 1) for t in range(STEPS)]
 
         def fit_in_batches(**keywords: Any) -> list[Any]:
-            return fit(**keywords, batch_size=1, seed=self.settings.seed)
+            try:
+                return fit(**keywords, batch_size=1, seed=self.settings.seed)
+            except ValueError as error:
+                # Which samples come up decides whether the gradients stay within the rule's limits.
+                raise Refused(str(error)) if whole.limits_gradients else error from None
 
         checks = self._try("fit", fit, whole, inputs)
         # The module has this helper only if the loss is a sum over samples.

@@ -118,7 +118,7 @@ class _Cook:
         return self._into_domain(slot, raw.reshape(shape), scale, *bounds)
 
     def _hyperparameter(self, slot: Slot, low: float, high: float) -> float:
-        rng, domain, scale = self.rng, slot.domain, self.recipe.scale
+        rng, domain, scale = self.rng, slot.domain, self.recipe.scale or 1
         if not self.recipe.varied and slot.typical is not None:
             return slot.typical
         if slot.is_whole:

@@ -1,6 +1,7 @@
 """Comparing an output with balls, and what any reference for a function provides."""
 
 from collections.abc import Sequence
+from math import isfinite
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -74,7 +75,7 @@ def outside(balls: Sequence[Ball], got: Sequence[float], precision: Precision) -
     return {
         at
         for at, (ball, value) in enumerate(zip(balls, got, strict=True))
-        if not abs(ball.centre - value) <= ball.radius + precision.smallest
+        if not isfinite(value) or abs(ball.centre - value) > ball.radius + precision.smallest
     }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -10,7 +10,6 @@ import numpy as np
 
 from gdew.derive import derive
 from gdew.derive.derivation import Derived
-from gdew.errors import GdewError
 from gdew.notation.edits import small_edits
 from gdew.notation.expression import Member, Reduce, Symbol
 from gdew.notation.names import Name
@@ -19,7 +18,7 @@ from gdew.notation.text import to_text
 from gdew.notation.traversal import walk
 from gdew.rules import catalogue
 from gdew.rules.loading import load
-from gdew.rules.rule import Update
+from gdew.rules.rule import Rule, Update
 from gdew.verify.adapters import Arguments
 from gdew.verify.diagnosis import Case, Evidence
 from gdew.verify.forms import is_closed
@@ -32,7 +31,8 @@ from gdew.verify.variants import changed, filled_like, variants
 _UNKNOWN = Slot(name="?", subject=Symbol(Name("unknown")), axes=(), domain=Domain())
 _GRID = (0.0, *(10.0**k for k in range(-16, 0)), 0.5, 0.9999, *(10.0**k for k in range(1, 7)))
 _SHORT = 40
-_EARLY = 60
+"""A fault that needs more numbers than this to show is no small edit."""
+_PATIENCE = 9
 
 
 class Candidate(NamedTuple):
@@ -58,6 +58,8 @@ def name_rule(
 ) -> str:
     """`numbers` are the code's own settings, which another rule may take as hyperparameters."""
     name, smallest = derived.rule.name, evidence.smallest
+    if smallest.arguments["stream"].size > _SHORT:
+        return ""
 
     def candidates() -> Iterator[Candidate]:
         late = f"`{name}` one round late: it returns each iterate before its step"
@@ -67,8 +69,7 @@ def name_rule(
             f"`{name}` with the start ignored", simulation, partial(_neutral, simulation)
         )
         yield from _edits(f"`{name}`", simulation.update, simulation.declared, simulation)
-        if smallest.arguments["stream"].size <= _SHORT:
-            yield from _with_a_constant(name, simulation, smallest)
+        yield from _with_a_constant(name, simulation, smallest)
         yield from _edits_of_other_forms(derived, simulation)
 
     return _first_match(candidates(), evidence)
@@ -86,7 +87,7 @@ def _edits(
     for variant in variants(update, scope):
         edited = {each.target for each in variant.update.equations if each not in update.equations}
         if only is None or edited == {only}:
-            reference = Simulation(variant.update, variant.scope, like.precision, slots=like.slots)
+            reference = like.edited(variant.update, variant.scope)
             yield Candidate(f"{title} with {variant.description}", reference)
 
 
@@ -126,38 +127,40 @@ def _first_match(candidates: Iterator[Candidate], evidence: Evidence) -> str:
 
 def _explains(candidate: Candidate, evidence: Evidence) -> bool:
     """Whether the code passes as `candidate` everywhere, and decidedly where it failed the rule."""
-    # Most candidates fail on any input, so a few short ones go ahead of the failures.
-    early = evidence.passed[
-        : _EARLY * (np.size(evidence.smallest.arguments.get("stream", 0)) > _SHORT)
-    ]
-    if any(candidate.judge(case).miss for case in early):
-        return False
     undecided = 0
-    for case in (evidence.smallest, *evidence.missed):
+    for seen, case in enumerate((evidence.smallest, *evidence.missed), 1):
         judgement = candidate.judge(case)
         undecided += bool(judgement.undecided)
-        if judgement.miss or 3 * undecided > 2 * (1 + len(evidence.missed)):
+        if judgement.miss or 3 * undecided > 2 * max(
+            seen, min(_PATIENCE, 1 + len(evidence.missed))
+        ):
             return False
-    return not any(candidate.judge(case).miss for case in evidence.passed[len(early) :])
+    return not any(candidate.judge(case).miss for case in evidence.passed)
+
+
+@cache
+def _catalogue() -> list[Rule]:
+    return [load(name) for name in catalogue.names()]
+
+
+@cache
+def _derived(name: str) -> Derived:
+    return derive(next(rule for rule in _catalogue() if rule.name == name), spot_check=False)
 
 
 def _other_rules(
     name: str, simulation: Simulation, numbers: Mapping[str, float]
 ) -> Iterator[Candidate]:
     data, own = _split(simulation.slots)
-    for other in (load(each) for each in catalogue.names() if each != name):
+    for other in (rule for rule in _catalogue() if rule.name != name):
         if other.update is None:
             continue
         other_data, wanted = _split(update_slots(other.update, other.scope))
         if _kinds(other_data) != _kinds(data):
             continue
         for sources in product(*(_sources(slot, own, numbers) for slot in wanted)):
-            try:
-                derived = derive(other, spot_check=False)
-            except GdewError:
-                break
             chosen = dict(zip(wanted, sources, strict=True))
-            yield _as_other_rule(derived, chosen, simulation)
+            yield _as_other_rule(_derived(other.name), chosen, simulation)
 
 
 def _as_other_rule(

@@ -50,7 +50,6 @@ class Simulation:
         self.others = [
             Symbol(Name("form", str(at)), self.iterate.sizes, 1) for at in range(len(forms))
         ]
-        self.anchored = self._evaluator()
         self.free_rounds = 0
 
     @cached_property
@@ -58,11 +57,21 @@ class Simulation:
         return Conditions(self.slots, self.declared, self.precision)
 
     @cached_property
+    def anchored(self) -> BallEvaluator:
+        return self._evaluator()
+
+    @cached_property
     def free(self) -> BallEvaluator:
         return self._evaluator()
 
     def in_precision(self, precision: Precision) -> "Simulation":
         return Simulation(self.update, self.declared, precision, self.forms, self.slots)
+
+    def edited(self, update: Update, scope: Scope) -> "Simulation":
+        """Another rule with the same arguments, for which this one's forms need not hold."""
+        other = Simulation(update, scope, self.precision, (), self.slots)
+        other.conditions = self.conditions
+        return other
 
     def shape(self, arguments: Arguments) -> tuple[int, ...]:
         sizes = sizes_in(self.slots, arguments)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gdew.notation.build import number
+from gdew.notation.build import constant_value, number
 from gdew.notation.expression import Expr, Member, Relation, Symbol
-from gdew.notation.scope import Domain, Scope
-from gdew.notation.traversal import free_symbols, substitute
+from gdew.notation.scope import Bound, Domain, Scope
+from gdew.notation.traversal import free_symbols
 from gdew.oracle import Evaluator, NoValue, Point
 from gdew.rules.rule import Update
 from gdew.rules.update import members_in
@@ -88,7 +88,8 @@ def values_of(slots: Sequence[Slot], arguments: Arguments) -> dict[Expr, Any]:
     values: dict[Expr, Any] = {size: length for size, length in sizes if isinstance(size, Symbol)}
     for slot in slots:
         if slot.name in arguments:
-            value = np.asarray(arguments[slot.name]) + (slot.symbol.role == "set")
+            value = np.asarray(arguments[slot.name])
+            value = value + 1 if slot.symbol.role == "set" else value
             if slot.first_index == 1:
                 values[slot.subject] = value.tolist()
             else:
@@ -112,7 +113,7 @@ class Conditions:
         symbols = [symbol for symbol in free_symbols(fact) if symbol not in indices]
         return bool(symbols) and len(indices) < 2 and all(symbol in known for symbol in symbols)
 
-    def _free_indices(self, fact: Relation) -> dict[Expr, Slot]:
+    def _free_indices(self, fact: Relation) -> dict[Any, Slot]:
         return {
             member.indices[0]: self.families[member.family]
             for member in members_in(fact)
@@ -123,34 +124,45 @@ class Conditions:
         """Whether the rule is meant for these arguments."""
         if not all(self._in_domain(slot, arguments) for slot in self.slots):
             return False
-        self.evaluator.move(Point(values_of(self.slots, arguments)) if self.facts else Point())
+        point = Point(values_of(self.slots, arguments) if self.facts else {})
         try:
-            instances = (each for f in self.facts for each in self._instances(f, arguments))
-            return all(self._holds(instance) for instance in instances)
+            return all(self._holds(fact, point, arguments) for fact in self.facts)
         except NoValue:
             return False
 
     def bounds(self, slot: Slot, arguments: Arguments) -> tuple[float, float]:
         """The ends of a slot's domain, given the arguments that they depend on."""
-        ends = (slot.domain.lower, slot.domain.upper)
-        if any(end and free_symbols(end.value) for end in ends):
-            self.evaluator.move(Point(values_of(self.slots, arguments)))
-        low, high = (float(self.evaluator(end.value)) if end else None for end in ends)
-        return -np.inf if low is None else low, np.inf if high is None else high
 
-    def lengths(self, axes: Iterable[Expr], sizes: Mapping[Expr, int]) -> tuple[int, ...]:
+        def value(end: Bound | None, otherwise: float) -> float:
+            if end is None:
+                return otherwise
+            if (constant := constant_value(end.value)) is not None:
+                return float(constant)
+            self.evaluator.move(Point(values_of(self.slots, arguments)))
+            return float(self.evaluator(end.value))
+
+        return value(slot.domain.lower, -np.inf), value(slot.domain.upper, np.inf)
+
+    def lengths(self, axes: Sequence[Expr], sizes: Mapping[Expr, Any]) -> tuple[int, ...]:
+        if all(axis in sizes for axis in axes):
+            return tuple(sizes[axis] for axis in axes)
         self.evaluator.move(Point(sizes))
         return tuple(int(self.evaluator(axis)) for axis in axes)
 
-    def _holds(self, fact: Relation) -> bool:
-        gaps = self.evaluator.gaps(fact)
-        return all(gap.is_met(self.tolerance if gap.need == "zero" else 0) for gap in gaps)
-
-    def _instances(self, fact: Relation, arguments: Arguments) -> Iterable[Any]:
-        for index, slot in self._free_indices(fact).items():
-            rows = range(slot.first_index, slot.first_index + len(arguments[slot.name]))
-            return (substitute(fact, {index: number(row)}) for row in rows)
-        return (fact,)
+    def _holds(self, fact: Relation, point: Point, arguments: Arguments) -> bool:
+        """A fact with a free index must hold for every member."""
+        places = [
+            {(index, ()): slot.first_index + row}
+            for index, slot in self._free_indices(fact).items()
+            for row in range(len(arguments[slot.name]))
+        ]
+        for place in places or [{}]:
+            point.values.update(place)
+            self.evaluator.move(point)
+            gaps = self.evaluator.gaps(fact)
+            if not all(gap.is_met(self.tolerance if gap.need == "zero" else 0) for gap in gaps):
+                return False
+        return True
 
     def _in_domain(self, slot: Slot, arguments: Arguments) -> bool:
         domain, value = slot.domain, np.asarray(arguments[slot.name], dtype=float)

@@ -11,7 +11,7 @@ from gdew.verify.mathematics import same_iterates
 from gdew.verify.results import Check, Outcome
 from gdew.verify.settings import Settings
 from gdew.verify.simulation import Simulation, simulation_of
-from gdew.verify.variants import Variant, variants
+from gdew.verify.variants import Variant, can_run, variants
 
 
 def edit_jobs(
@@ -23,6 +23,8 @@ def edit_jobs(
     inputs = cache(partial(run_inputs, simulation, settings))
 
     def job(variant: Variant) -> list[Check]:
+        if not can_run(variant):
+            return []
         outcome, message = _fate(variant, simulation, inputs(), settings.seed)
         title = f"with {variant.description}"
         return [Check(subject=subject, kind="edit", title=title, outcome=outcome, message=message)]
@@ -34,7 +36,7 @@ def _fate(
     variant: Variant, simulation: Simulation, inputs: Sequence[Arguments], seed: int
 ) -> tuple[Outcome, str]:
     """The edited rule, computed exactly and rounded once, stands in for faulty code."""
-    code = Simulation(variant.update, variant.scope, simulation.precision, slots=simulation.slots)
+    code = simulation.edited(variant.update, variant.scope)
     if any(simulation.judge(each, code.expected(each)).miss for each in inputs):
         return "caught", ""
     same = same_iterates(simulation.update, simulation.declared, variant.update, variant.scope)

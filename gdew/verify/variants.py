@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import permutations, product
+from math import inf
 from typing import NamedTuple
 
 from gdew.errors import GdewError
-from gdew.notation.build import add, is_zero, mul, ones, shifted, sub, terms_of
+from gdew.notation.build import add, is_zero, mul, ones, shifted, split_offset, sub, terms_of
 from gdew.notation.edits import COSTS, small_edits
 from gdew.notation.expression import ONE, Add, Expr, Identity, Member, Mul
 from gdew.notation.scope import Definition, Scope
@@ -31,13 +32,18 @@ class _Change(NamedTuple):
 
 
 def variants(update: Update, scope: Scope) -> Iterator[Variant]:
-    """Each edit that leaves a rule which can be run, smallest first."""
+    """Each edit that does not look into the future, smallest first."""
     changes = [*_counting(update), *_reorderings(update), *_in_one_place(update, scope)]
     changes += [*_complements(update, scope), *_penalties(update)]
+    newest = {each.target.family: _offset(each.target) for each in update.equations}
     for _, description, values in sorted(changes, key=lambda change: change.cost):
-        variant = changed(update, scope, values, description)
-        if _can_run(variant):
-            yield variant
+        read = (member for value in values.values() for member in members_in(value))
+        if not any(_offset(member) > newest.get(member.family, inf) for member in read):
+            yield changed(update, scope, values, description)
+
+
+def _offset(member: Member) -> int:
+    return split_offset(member.indices[0])[1]
 
 
 def changed(
@@ -158,7 +164,7 @@ def _penalties(update: Update) -> Iterator[_Change]:
                     yield _Change(COSTS["order"], description, values)
 
 
-def _can_run(variant: Variant) -> bool:
+def can_run(variant: Variant) -> bool:
     """Whether a rule file could say this: nothing is read before it has a value."""
     update, blank = variant.update, Table({}, "")
     streams = [Member(stream, (update.round,)) for stream in update.streams]

@@ -1,0 +1,77 @@
+"""No honest implementation is accused, and no faulty one passes.
+
+By default the honest ones get a shortened set of inputs. GDEW_SEEDS=10 runs all of them on the
+whole set for each of ten seeds.
+"""
+
+import os
+from functools import cache
+
+import pytest
+from verify import faulty_code, right_code
+
+from gdew.verify.adapters import Interface
+from gdew.verify.inputs import run_inputs
+from gdew.verify.isolation import Implementation
+from gdew.verify.settings import PRECISIONS, Settings
+from gdew.verify.simulation import simulation_of
+
+SEEDS = int(os.environ.get("GDEW_SEEDS", "0"))
+
+
+def functions_of(module):
+    named = {n: f for n, f in vars(module).items() if "__" in n and not n.startswith("_")}
+    return pytest.mark.parametrize("function", named.values(), ids=named)
+
+
+@pytest.fixture(scope="module")
+def outcomes(derived):
+    @cache
+    def prepared(rule, settings):
+        simulation = simulation_of(derived(rule), settings.precision)
+        return simulation, run_inputs(simulation, settings)
+
+    def each(function, settings):
+        """Whether each input exposed a fault, and whether it was decided."""
+        simulation, inputs = prepared(function.__name__.split("__")[0].replace("_", "-"), settings)
+        interface = Interface(keywords={slot.name: slot.aliases for slot in simulation.slots[2:]})
+        implementation = Implementation(function, interface, timeout=60)
+        for arguments in inputs:
+            reply = implementation(arguments)
+            judgement = simulation.judge(arguments, reply.output)
+            decided = not judgement.undecided
+            yield bool(judgement.miss or (reply.fault and decided)), decided
+
+    return each
+
+
+@pytest.mark.parametrize("seed", range(SEEDS or 1))
+@functions_of(right_code)
+def test_right_code_passes(outcomes, function, seed):
+    settings = Settings(seed=seed) if SEEDS else Settings(examples=12, effort=12_000)
+    faults, decided = zip(*outcomes(function, settings), strict=True)
+    assert not any(faults)
+    assert sum(decided) > len(decided) / 2
+
+
+@pytest.mark.parametrize("seed", range(SEEDS or 1))
+@functions_of(faulty_code)
+def test_faulty_code_is_caught(outcomes, function, seed):
+    assert any(fault for fault, _ in outcomes(function, Settings(seed=seed)))
+
+
+@pytest.mark.parametrize(
+    ("function", "is_faulty"),
+    [
+        (right_code.momentum__heavy_ball, False),
+        (right_code.adam__running_powers, False),
+        (right_code.ew__softmax, False),
+        (right_code.ons__solve, False),
+        (faulty_code.rmsprop__epsilon_inside, True),
+        (faulty_code.ew__unshifted, True),
+    ],
+)
+def test_float32_has_its_own_tolerance(outcomes, function, is_faulty):
+    single = PRECISIONS["float32"]
+    settings = Settings(precision=single, scales=single.scales, examples=12, effort=12_000)
+    assert any(fault for fault, _ in outcomes(function, settings)) == is_faulty
