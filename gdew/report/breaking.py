@@ -35,8 +35,12 @@ class _NarrowPrinter(LatexPrinter):
         self.room = room
 
     def juxtaposed(self, parts: Sequence[str]) -> str:
-        is_operator = parts[0].startswith((r"\nabla", r"\frac{\partial")) or r"\cdot" in parts
-        return (" " if is_operator else f"{_JOINT} ").join(parts)
+        if parts[0].startswith((r"\nabla", r"\frac{\partial")) or r"\cdot" in parts:
+            return " ".join(parts)
+        # After a transpose, a dot would look like a second inner product.
+        transposed = f"^{{{self.style.transpose}}}"
+        joined = (part + _JOINT * (not part.endswith(transposed)) for part in parts[:-1])
+        return " ".join([*joined, parts[-1]])
 
     def fraction(self, numerator: Expr, denominator: Expr) -> Printed:
         stacked = super().fraction(numerator, denominator)
@@ -72,9 +76,7 @@ def _candidates(parts: Sequence[Atom]) -> dict[int, float]:
     depth, follows_operand = 0, False
     for at, (head, _, _) in enumerate(parts):
         if head in _PENALTIES and follows_operand:
-            # After a transpose, a dot would look like a second inner product.
-            is_raised = head == _JOINT and "^" in parts[at - 1].text
-            found[at] = _PENALTIES[head] + _PER_BRACKET * (depth + is_raised)
+            found[at] = _PENALTIES[head] + _PER_BRACKET * depth * (depth + 1) / 2
         depth += (head in _OPENERS) - (head in _CLOSERS)
         if not head.isspace():
             follows_operand = head not in (*_PENALTIES, *_OPENERS, ",")

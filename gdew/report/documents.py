@@ -18,7 +18,11 @@ from gdew.report.settings import Settings
 from gdew.report.writer import Writer
 
 _ORIGIN = "Written by `gdew report`. To change it, change the rule files and write it again."
-_TITLES_LISTED = 3
+_NAMES_LISTED = 3
+_LEADS = {
+    "exercises": "Fill in the blanks. The line above each one says what to do.",
+    "solutions": "The steps are numbered as in the exercises.",
+}
 
 
 class Section(NamedTuple):
@@ -39,13 +43,19 @@ class Book:
         names = [section.lesson.name for section in self.sections]
         if self.is_course:
             return "course"
-        return "-".join(names) if len(names) <= _TITLES_LISTED else "notes"
+        return "-".join(names) if len(names) <= _NAMES_LISTED else "notes"
 
     @property
     def title(self) -> str:
         titles = [section.lesson.title for section in self.sections]
         own = titles[0] if len(titles) == 1 else "Lecture notes"
         return self.settings.title or (_course()["title"] if self.is_course else own)
+
+    @property
+    def _depth(self) -> int:
+        """A lone section needs no heading, unless the document's title hides its own."""
+        is_hidden = self.settings.title and self.sections[0].lesson.rule.title
+        return 2 if self.is_course else int(len(self.sections) > 1 or bool(is_hidden))
 
     def documents(self, writer: type[Writer], *, exercises: bool) -> dict[str, str]:
         """Each standalone document, by its file's name."""
@@ -56,7 +66,8 @@ class Book:
             solved = [Section(lesson, lesson.solutions()) for lesson in lessons]
             for kind, sections in (("exercises", blanked), ("solutions", solved)):
                 title = f"{self.title}: {kind}"
-                found[f"{self.stem}-{kind}"] = self._document(writer, title, sections, bare=True)
+                lead = _LEADS[kind] if lessons else "These rules are stated, so they have no steps."
+                found[f"{self.stem}-{kind}"] = self._document(writer, title, sections, lead)
         return {stem + writer.suffix: text for stem, text in found.items()}
 
     def fragments(self, writer: type[Writer], *, exercises: bool) -> dict[str, str]:
@@ -80,31 +91,32 @@ class Book:
         return self._document(MarkdownWriter, self.title, sections)
 
     def _document(
-        self, writer: type[Writer], title: str, sections: Sequence[Section], *, bare: bool = False
+        self, writer: type[Writer], title: str, sections: Sequence[Section], lead: str = ""
     ) -> str:
-        parts = self._parts(sections, bare=bare)
-        body = "\n".join(writer(style, writer.page_room).write(blocks) for style, blocks in parts)
+        parts = self._parts(sections, lead)
+        room, depth = writer.page_room, self._depth
+        body = "\n".join(writer(style, room, depth).write(blocks) for style, blocks in parts)
         origin = writer(Style(), 0).comment(_ORIGIN)
         return origin + writer.document(title, body)
 
     def _parts(
-        self, sections: Sequence[Section], *, bare: bool
+        self, sections: Sequence[Section], lead: str
     ) -> Iterator[tuple[Style, Sequence[b.Block]]]:
+        """Exercises and solutions open with `lead`, in place of the course's introductions."""
         style, course = self.settings.style(), _course()
         prose = Prose("the course", Scope(), style)
-        if self.is_course and not bare:
+        if lead:
+            yield style, [b.Paragraph([lead])]
+        elif self.is_course:
             yield style, [*map(b.Paragraph, prose.paragraphs(course["text"])), b.Contents()]
         for topic, group in groupby(sections, key=lambda section: section.lesson.rule.topic):
             if self.is_course:
-                text = "" if bare else course["topics"].get(topic, "")
+                text = "" if lead else course["topics"].get(topic, "")
                 heading = b.Heading(1, [topic], f"gdew:part:{b.slug(topic).lower()}")
                 yield style, [heading, b.Context([]), *map(b.Paragraph, prose.paragraphs(text))]
             for lesson, blocks in group:
-                heading = b.Heading(1 + self.is_course, [lesson.title], f"gdew:{lesson.name}")
-                is_titled = len(self.sections) > 1 or bool(
-                    self.settings.title and lesson.rule.title
-                )
-                yield lesson.style, [*[heading] * is_titled, *blocks]
+                heading = b.Heading(self._depth, [lesson.title], f"gdew:{lesson.name}")
+                yield lesson.style, [*[heading] * bool(self._depth), *blocks]
 
 
 def _course() -> dict[str, Any]:

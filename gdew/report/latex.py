@@ -92,7 +92,7 @@ class LatexWriter(Writer):
     def display(self, display: b.Display) -> str:
         body = self.alignment(display.formulas, margin=_NUMBER_AND_BOX)
         body = f"\\boxed{{{body}}}" if display.role == "result" else body
-        text = self.comment("gdew: claim") * (display.role == "claim")
+        text = self.comment("gdew: claim") * (display.role != "problem")
         text += f"\\begin{{equation}}{_label(display.label)}\n{body}\n\\end{{equation}}"
         if display.where:
             return f"{{\\postdisplaypenalty=10000\n{text}}}%\n{self.where(display.where)}"
@@ -113,8 +113,10 @@ class LatexWriter(Writer):
             rf"\hspace*{{2em}}{'and' if at else 'where'} $\displaystyle {each}$"
             for at, each in enumerate(meanings)
         )
+        # The penalty that keeps a "where" on the page would also hold a longer chain together.
+        is_glued = bool(where) and not others
         lines = [
-            rf"\begingroup\raggedright{_TIGHT}" + r"\postdisplaypenalty=10000" * bool(where),
+            rf"\begingroup\raggedright{_TIGHT}" + r"\postdisplaypenalty=10000" * is_glued,
             rf"\noindent {reasons[0]}",
             self.comment("gdew: claim") + r"\begin{flalign*}",
             f"{first}{later} &&",

@@ -32,10 +32,10 @@ class Lesson:
         self._problems = {problem.name: problem for problem in self.rule.problems}
         # A problem prepares the update, so it comes first.
         ordered = sorted(derived.derivations, key=lambda each: not each.name)
-        self.workings = [self._working(each) for each in ordered if each.steps or each.name]
-        if derived.loss:
-            gradient = derived.loss.gradient
-            self.workings.append(Working(gradient, gradient.scope, self.label("loss")))
+        self._own = [self._working(each) for each in ordered if each.steps or each.name]
+        gradients = [derived.loss.gradient] if derived.loss else []
+        self._losses = [Working(each, each.scope, self.label("loss")) for each in gradients]
+        self.workings = [*self._own, *self._losses]
         self._claims = {self.label(b.slug(c.title).lower() or "claim"): c for c in self.rule.claims}
 
     def _working(self, derivation: Derivation) -> Working:
@@ -97,20 +97,26 @@ class Lesson:
     def _derivations(self, said: Said, *, blank: bool = False) -> Iterator[b.Block]:
         rule, update = self.rule, self.derived.update
         stated = _stated(rule.update) if rule.update else [p.formula for p in rule.problems]
-        yield context(stated, rule.scope)
-        yield from self._paragraphs(rule.text or rule.summary, rule.scope)
+        if text := rule.text or rule.summary:
+            yield from (context(stated, rule.scope), *self._paragraphs(text, rule.scope))
         is_shared = rule.update or len(rule.problems) > 1
         if is_shared and (lets := said.lets(stated, rule.scope, keep=True)):
             yield b.Paragraph(lets)
-        for working in self.workings:
-            yield from self._heading(working)
-            if problem := self._problems.get(working.derivation.name):
-                yield from self._paragraphs(problem.text, problem.scope)
-            yield from (*working.posed(said), *working.steps(said, blank=blank))
-            if not blank and not working.derivation.subject:
-                yield from (*working.result(said), *working.cost())
+        for working in self._own:
+            yield from self._worked(working, said, blank=blank)
         if update and not (blank and self._updates):
             yield from (b.Heading(b.MINOR, ["The rule"]), *self._boxed(update, said))
+        for working in self._losses:
+            # The loss has symbols of its own, whatever they mean in the rule.
+            yield from self._worked(working, Said(), blank=blank)
+
+    def _worked(self, working: Working, said: Said, *, blank: bool) -> Iterator[b.Block]:
+        yield from self._heading(working)
+        if problem := self._problems.get(working.derivation.name):
+            yield from self._paragraphs(problem.text, problem.scope)
+        yield from (*working.posed(said), *working.steps(said, blank=blank))
+        if not blank and not working.derivation.subject:
+            yield from (*working.result(said), *working.cost())
 
     @property
     def _updates(self) -> list[Derivation]:
@@ -138,7 +144,7 @@ class Lesson:
             *("Start from ", *starts, ", and in each round ", update.round, " compute"),
         ]
         return [
-            context(equations, self.derived.scope),
+            context(equations, _as_stated(self.derived)),
             b.Paragraph(lead),
             b.Display(equations, "result", f"gdew:{self.name}:rule", where),
         ]
@@ -162,7 +168,9 @@ class Lesson:
         names += ["step"] * bool(derived.update) + ["loss_gradient", "fit"] * bool(derived.loss)
         code, glosses = excerpt(numeric.generate(derived), names)
         renamed = [(old, new) for old, new in self.style.renamed.items() if old in self._names]
-        key: list[b.Text] = [[b.Code(name), f": {text}"] for name, text in glosses.items()]
+        key: list[b.Text] = [
+            [b.Code(name), ": ", *self.prose.line(text)] for name, text in glosses.items()
+        ]
         key += [[b.Code(old.identifier), ": ", b.Typed(new.latex)] for old, new in renamed]
         yield b.Heading(b.MINOR, ["The generated code"])
         yield b.Listing(code, key)
@@ -175,6 +183,13 @@ def _stated(update: Update) -> list[Expr]:
         *update.streams,
         *layout.equations((*update.equations, *update.initial)),
     ]
+
+
+def _as_stated(derived: Derived) -> Scope:
+    """The rule's own definitions, with those of any state that deriving it brought in."""
+    stated = derived.rule.scope
+    new = (d for d in derived.scope.definitions if not stated.definitions_of(d.target.family))
+    return replace(derived.scope, definitions=(*stated.definitions, *new))
 
 
 def _unchecked(blocks: Iterable[b.Block]) -> list[b.Block]:

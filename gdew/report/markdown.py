@@ -11,7 +11,7 @@ class MarkdownWriter(Writer):
 
     @classmethod
     def document(cls, title: str, body: str) -> str:
-        return f"# {escape_markdown(title)}\n\n{body}"
+        return f"\n# {escape_markdown(title)}\n\n{body}"
 
     def block(self, block: b.Block) -> str:
         return f"\n{super().block(block).strip()}\n"
@@ -29,7 +29,8 @@ class MarkdownWriter(Writer):
         return f"\n\n$$\n{latex}\n$$\n\n"
 
     def heading(self, heading: b.Heading) -> str:
-        return f"{_anchor(heading.label)}{'#' * (heading.level + 1)} {self.text(heading.title)}"
+        marks = "#" * (1 + min(heading.level, self.depth + 1))
+        return f"{_anchor(heading.label)}{marks} {self.text(heading.title)}"
 
     def paragraph(self, paragraph: b.Paragraph) -> str:
         lead = f"**{escape_markdown(paragraph.lead)}** " if paragraph.lead else ""
@@ -38,7 +39,7 @@ class MarkdownWriter(Writer):
     def display(self, display: b.Display) -> str:
         body = self.alignment(display.formulas)
         body = f"\\boxed{{{body}}}" if display.role == "result" else body
-        claim = self.comment("gdew: claim") * (display.role == "claim")
+        claim = self.comment("gdew: claim") * (display.role != "problem")
         text = f"{_anchor(display.label)}{claim}{self.bare_display(body)[1:]}"
         return text + self.where(display.where)
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import dropwhile
 
 from gdew import numeric
@@ -68,10 +68,18 @@ class Working:
             asked = layout.explained([lines[0].statement.left], scope=scope) if blank else where
             gaps: list[b.Text] = [[d.left, " is ", b.Blank()] for d in where if d not in asked]
             links = [_link(line, blank=blank) for line in lines]
-            found.append(context(shown, scope, given))
+            found.append(context(shown, self._needed(shown), given))
             found.append(b.Chain(links, [each for each in where if each in asked]))
             found += [b.Paragraph(["Here ", *b.listed(gaps), "."])] * bool(gaps)
         return found
+
+    def _needed(self, exprs: Sequence[Expr]) -> Scope:
+        """A step that does not mention the new iterate holds whatever the earlier ones were."""
+        scope, subject = self.derivation.scope, self.derivation.subject
+        if any(node == subject for expr in exprs for node in walk(expr)):
+            return scope
+        own = scope.definitions_of(subject.family) if isinstance(subject, Member) else []
+        return replace(scope, definitions=tuple(d for d in scope.definitions if d not in own))
 
     def result(self, said: Said) -> list[b.Block]:
         if self.is_proof:

@@ -1,5 +1,6 @@
 """What the LaTeX and the Markdown writer share."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ class Writer(ABC):
     style: Style
     room: float
     """The width of a line, in ems."""
+    depth: int = 0
+    """How many levels of numbered headings the document has."""
     suffix: ClassVar[str]
     figure_suffix: ClassVar[str]
     page_room: ClassVar[float]
@@ -51,7 +54,7 @@ class Writer(ABC):
     def picture(self, picture: b.Picture) -> str: ...
 
     def write(self, blocks: Iterable[b.Block]) -> str:
-        return "".join(map(self.block, blocks)).strip() + "\n"
+        return re.sub(r" +\n", "\n", "".join(map(self.block, blocks))).strip() + "\n"
 
     def block(self, block: b.Block) -> str:
         """The block's text, which ends its last line."""
@@ -91,7 +94,7 @@ class Writer(ABC):
             case b.Code(text):
                 return self.code(text)
             case b.Blank():
-                return f"${_GAP % 8}$"
+                return f"${_GAP % 12}$"
             case b.Typed(latex, display):
                 return self.bare_display(latex) if display else f"${latex}$"
         if self.fits_inline(part):
