@@ -82,6 +82,10 @@ def small_edits(
             yield edit
 
 
+def _fits(new: Expr, old: Expr) -> bool:
+    return is_well_shaped(new) and new.shape == old.shape
+
+
 def _shapes(expr: Expr) -> tuple[e.Shape, ...]:
     """What an edit keeps: a scalar that merely spreads over an array is no repair."""
     if isinstance(expr, e.Relation):
@@ -125,13 +129,14 @@ class _Editor:
                 )
             else:
                 continue
-            # A function's arguments keep their shapes, which nothing in the tree records.
-            kept = (x for x in found if x.expr.shape == child.shape or not isinstance(expr, e.Call))
+            # Nothing in the tree records the shapes of arguments, and an entry needs its axes.
+            rigid = isinstance(expr, e.Call | e.Entry)
+            kept = (x for x in found if (_fits(x.expr, child) if rigid else is_well_shaped(x.expr)))
             yield from (replace(edit, expr=_with_child(expr, place, edit.expr)) for edit in kept)
 
     def _within(self, index: Symbol) -> "_Editor":
         inner = copy(self)
-        inner.stock = [*self.stock, index]
+        inner.stock = [*self.stock, *filter(_is_value, [index])]
         return inner
 
     def _named(self, expr: e.Named) -> Iterator[Edit]:
@@ -143,7 +148,7 @@ class _Editor:
         for place, argument in enumerate(arguments):
             for edit in self.edits(argument, term=True):
                 changed = (*arguments[:place], edit.expr, *arguments[place + 1 :])
-                if edit.expr.shape == argument.shape and (call := self._called(expr, changed)):
+                if _fits(edit.expr, argument) and (call := self._called(expr, changed)):
                     yield replace(edit, expr=call)
         if len(arguments) == 2 and arguments[0].shape == arguments[1].shape:
             if call := self._called(expr, arguments[::-1]):
@@ -242,7 +247,9 @@ def _is_value(expr: Expr) -> bool:
 
 def _has_value(expr: Expr) -> bool:
     sets = e.Box | e.Simplex | e.Listed | e.Span | e.Subsets
-    return not isinstance(expr, e.Relation | e.Branch | sets) and not e.is_set(expr)
+    return not (
+        isinstance(expr, e.Relation | e.Branch | sets) or e.is_set(expr) or expr == e.INFINITY
+    )
 
 
 def _indices(expr: Expr) -> tuple[Expr, ...]:

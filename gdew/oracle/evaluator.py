@@ -132,6 +132,9 @@ def _guarded(action: Callable[[], Result]) -> Result:
     except RecursionError:
         raise Undecided("the formula is nested too deeply") from None
     except ValueError as error:
-        if "zip()" not in str(error):
-            raise
-        raise Undefined("two arrays differ in size") from None
+        # Testing for these where they arise would slow every operation.
+        if "zip()" in str(error):
+            raise Undefined("two arrays differ in size") from None
+        if "inf or nan" in str(error):
+            raise Undefined("a part is infinite") from None
+        raise
