@@ -7,12 +7,23 @@ any problem a smooth one with no constraints.
 import random
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from math import prod
 
-from gdew.notation.build import is_zero, transpose
-from gdew.notation.expression import Box, Expr, Listed, Optimum, Relation, Simplex
+from gdew.notation.build import is_zero, neg, transpose
+from gdew.notation.expression import (
+    Apply,
+    Box,
+    Constant,
+    Expr,
+    Listed,
+    Norm,
+    Optimum,
+    Relation,
+    Simplex,
+)
 from gdew.notation.traversal import depends_on
 from gdew.oracle.arrays import Real, Value, Vector, distance, largest, shaped
 from gdew.oracle.failures import NoValue, Undecided, Undefined
@@ -43,7 +54,8 @@ class _Problem:
         self.sizes = site.sizes(variable.axes)
         self.space: Expr | None = None
         self.symmetric = self.definite = False
-        others = [each for each in expr.constraints if not self._absorb(oriented(each))]
+        stated = (part for each in expr.constraints for part in _without_kinks(oriented(each)))
+        others = [each for each in stated if not self._absorb(each)]
         self.constraints = [gaps(each, site.bind(variable, self.cell)) for each in others]
         self.logarithmic = expr.kind.endswith("max") and is_likelihood(expr.body, variable)
         self.positive = self.logarithmic or needs_positive(expr.body, variable)
@@ -251,6 +263,14 @@ def _penalty(gaps: list[Gap], softness: Real) -> Real:
             slacks *= slack
         squares += (slack - gap) ** 2
     return squares / double - softness * context.ln(slacks)
+
+
+def _without_kinks(relation: Relation) -> list[Relation]:
+    """c ≥ ‖v‖∞ and c ≥ |v| as bounds on both sides, which need no rounding where entries tie."""
+    match relation:
+        case Relation("≥" | ">", _, Norm(inner, Constant("infinity")) | Apply("abs", (inner,))):
+            return [replace(relation, right=side) for side in (inner, neg(inner))]
+    return [relation]
 
 
 def _is_discrete(relation: Relation) -> bool:
