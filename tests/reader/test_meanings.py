@@ -42,6 +42,7 @@ SAME = [
     (r"e^{a}", r"\exp\left\{ a \right\}"),
     (r"\sin^2 a", r"(\sin(a))^2"),
     (r"|A|", r"\det(A)"),
+    (r"\frac{a}{b} |A||B| |A|", r"\frac{a}{b} \det(A) \det(B) \det(A)"),
     (r"\text{tr}(A)", r"\operatorname{Tr} A"),
     (r"[a]_+", r"\max(a, 0)"),
     (r"\nabla f^\top(x) y", r"\nabla f(x)^\top y"),
@@ -118,3 +119,13 @@ def test_only_undeclared_shapes_count_as_guessed():
 def test_a_sign_set_can_be_written_with_plus_or_minus():
     expr, scope = read("y", [r"y \in \{\pm 1\}"])
     assert scope.domain(expr).values == (-1, 1)
+
+
+def test_an_undeclared_divisor_counts_the_rows():
+    _, scope = read(r"\frac{1}{2m} \|Xw - y\|^2")
+    (matrix,) = (symbol for symbol in scope.symbols.values() if len(symbol.shape) == 2)
+    assert [to_text(size) for size in matrix.shape] == ["m", "d"]
+
+
+def test_a_letter_after_a_matrix_is_a_vector():
+    assert len(read(r"\nabla_x f(Ax)").expr.shape) == 1

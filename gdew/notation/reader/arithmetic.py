@@ -72,7 +72,7 @@ def multiplied(context: Context, left: Expr, right: Expr, sign: str, node: Synta
     """`left` times `right`, where `sign` is the operator between them, if there is one."""
     if not left.shape or not right.shape:
         context.strain += SCALAR_AS_ARRAY * (sign == "⊙" and bool(left.shape or right.shape))
-        context.strain += COORDINATEWISE * left.is_row
+        context.strain += COORDINATEWISE * (len(left.shape) == 2)
         return _juxtaposed(left, right)
     if sign == "⊙":
         return _hadamard(context, left, right, node)
@@ -118,6 +118,7 @@ def inner_product(context: Context, left: Expr, right: Expr, node: Syntax) -> Ex
 def divided(context: Context, numerator: Expr, denominator: Expr, node: Syntax) -> Expr:
     same_shape(context, (numerator, denominator), node, "divided")
     context.strain += COORDINATEWISE * len(denominator.axes) ** 3
+    context.divisors.update(build.factors_of(denominator))
     if isinstance(numerator, Number) and isinstance(denominator, Number):
         if not denominator.value:
             raise context.error("this divides by zero.", node)

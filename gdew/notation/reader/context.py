@@ -15,6 +15,7 @@ from gdew.notation.names import Name
 from gdew.notation.reader.syntax import Chain, Factor, Items, Side, Syntax, Term
 from gdew.notation.scope import Bound, Domain, Scope
 from gdew.notation.text import to_text
+from gdew.notation.traversal import free_symbols
 
 Option = TypeVar("Option", bound=Hashable)
 
@@ -75,6 +76,9 @@ class Context(ABC):
         """Every letter read so far, bound ones too."""
         self.extents: dict[tuple[Symbol, int], Expr] = {}
         """How far each family was seen to run, for sums without limits."""
+        self.counted: set[Symbol] = set()
+        """The symbols in indices and in the limits of sums."""
+        self.divisors: set[Expr] = set()
         self.unknown_sizes: dict[Hashable, Symbol] = {}
         self._equal_sizes: dict[Expr, Expr] = {}
 
@@ -185,6 +189,7 @@ class Context(ABC):
         self.ranges = {key: span for key, span in self.ranges.items() if key != symbol}
         if over is not None:
             self.ranges[symbol] = over
+            self.counted.update(free_symbols(over))
         try:
             yield
         finally:

@@ -8,6 +8,7 @@ from gdew.notation.expression import ZERO, Entry, Expr, Member, Relation, Symbol
 from gdew.notation.reader.calls import set_parameters
 from gdew.notation.reader.context import Context
 from gdew.notation.reader.definitions import define, define_law
+from gdew.notation.reader.indices import INDEX_LETTERS
 from gdew.notation.reader.sets import SymmetricMatrices, domain_of, listed, read_set, shape_of
 from gdew.notation.reader.symbols import new_family, spell
 from gdew.notation.reader.syntax import Chain, Items, Side, side_of
@@ -129,7 +130,9 @@ def assume(context: Context, relation: Relation, node: Chain) -> None:
         symbol = _subject(subject)
         domain = _domain(context, subject, own_sign, other) if symbol else None
         if symbol and domain and _restrict(context, symbol, domain, node):
-            context.add(symbol)
+            # After k ≥ 1, k may still turn out to be an index.
+            is_open = symbol in context.scope.guessed and symbol.name.letter in INDEX_LETTERS
+            context.add(symbol, guessed=is_open and not symbol.shape and not symbol.arity)
             return
     context.scope = context.scope.with_facts([relation])
 

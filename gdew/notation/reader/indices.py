@@ -73,8 +73,10 @@ def read_index(context: Context, side: Side) -> Expr:
                 and symbol not in context.ranges
                 and not symbol.shape
             ):
-                context.add(symbol, context.scope.domains.get(symbol, COUNT), guessed=True)
+                domain = context.scope.domains.get(symbol, COUNT)
+                context.add(symbol, replace(domain, integer=True), guessed=True)
     index = context.side(side)
+    context.counted.update(free_symbols(index))
     if index.shape or (isinstance(index, Number) and index.value.denominator != 1):
         raise context.clash(f"an index must be an integer, but {context.describe(index)}.", side)
     return index

@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 
 from gdew.errors import NotationError
 from gdew.notation.expression import Expr, Symbol
+from gdew.notation.names import Name
 from gdew.notation.reader.context import Context, Plan, is_unknown
 from gdew.notation.scope import Scope
 from gdew.notation.traversal import fresh_name
@@ -19,6 +20,7 @@ Result = TypeVar("Result")
 Reader = TypeVar("Reader", bound=Context)
 
 MAX_ATTEMPTS = 250
+_RECENT = 5
 _FAILED = 1e6
 _SIZE_LETTERS = "dnmpq"
 
@@ -76,7 +78,9 @@ class Search(Generic[Reader, Result]):
     def _improved(self, best: Attempt[Result]) -> Attempt[Result]:
         if self._is_settled(best):
             return best
-        starts = (best, self._attempt(Plan(first_rank=1)))
+        starts = [best, self._attempt(Plan(first_rank=1))]
+        if isinstance(best.outcome, NotationError):
+            starts.append(self._attempt(Plan(first_rank=0)))
         for start in sorted(starts, key=lambda attempt: attempt.cost):
             best = min(best, self._descended(start), key=lambda attempt: attempt.cost)
             if self._is_settled(best):
@@ -93,17 +97,24 @@ class Search(Generic[Reader, Result]):
         while not self._is_settled(best) and changes <= 2:
             if changes == 2 and best.cost - best.context.cost + best.context.strain < 2:
                 break
-            plans = islice(self._neighbours(best, changes), max(0, MAX_ATTEMPTS - self._attempts))
+            # Only the last few guesses can have led to an error that is not about shapes.
+            is_stuck = type(best.outcome) is NotationError
+            if is_stuck and changes == 2:
+                break
+            near = self._neighbours(best, changes, _RECENT if is_stuck else 0)
+            plans = islice(near, max(0, MAX_ATTEMPTS - self._attempts))
             better = next((a for a in map(self._attempt, plans) if a.cost < best.cost - 1e-9), None)
             best, changes = (better, 1) if better else (best, changes + 1)
         return best
 
-    def _neighbours(self, attempt: Attempt[Result], changes: int) -> Iterator[Plan]:
+    def _neighbours(
+        self, attempt: Attempt[Result], changes: int, recent: int = 0
+    ) -> Iterator[Plan]:
         guesses = attempt.context.guesses
         chosen = {key: choice for key, (choice, _) in guesses.items()}
         moves: list[tuple[float, Hashable, Hashable]] = [
             (cost - costs[choice], key, option)
-            for key, (choice, costs) in guesses.items()
+            for key, (choice, costs) in list(guesses.items())[-recent:]
             for option, cost in costs.items()
             if option != choice
         ]
@@ -120,7 +131,7 @@ class Search(Generic[Reader, Result]):
             sizes = _named_sizes(context)
             chosen = {key: choice for key, (choice, _) in context.guesses.items()}
             invented = {size for size in sizes.values() if isinstance(size, Symbol)}
-            invented -= set(context.scope.symbols.values())
+            invented -= set(context.scope.symbols.values()) - set(_loose_counts(context))
             context = self._reader(self._scope, replace(context.plan, choices=chosen, sizes=sizes))
             for size in sorted(invented, key=lambda symbol: symbol.name):
                 context.add_size(size)
@@ -131,10 +142,31 @@ class Search(Generic[Reader, Result]):
         return outcome, context.scope
 
 
+def _loose_counts(context: Context) -> list[Symbol]:
+    """The n of ‖Xw − y‖²/n, or in notes of (2π)ⁿ, if nothing says what it counts: it is a size."""
+    scope = context.scope
+    used = {*context.counted, *(size for s in scope.symbols.values() for size in s.shape)}
+    return [
+        symbol
+        for symbol in scope.symbols.values()
+        if symbol in scope.guessed | scope.sizes and symbol not in used
+        if symbol == Symbol(Name(symbol.name.letter))
+        if symbol.name.letter in "dnD" * context.lenient + "nmN" * (symbol in context.divisors)
+    ]
+
+
 def _named_sizes(context: Context) -> dict[Hashable, Expr]:
-    taken = {name for name, _ in context.scope.symbols} | context.letters
+    symbols = context.scope.symbols.values()
+    taken = {symbol.name for symbol in symbols} | context.letters
+    vectors = [s.shape[-1] for s in symbols if s.shape]
+    rows = [context.resolved(s.shape[0]) for s in symbols if len(s.axes) == 2]
+    columns = [context.resolved(size) for size in vectors]
     named: dict[Expr, Expr] = {}
-    vectors = [s.shape[-1] for s in context.scope.symbols.values() if s.shape]
+    for count in _loose_counts(context):
+        counts_rows = count.name.letter not in "dD"
+        sizes = rows * counts_rows + columns * context.lenient
+        if size := next((s for s in sizes if is_unknown(s) and s not in named), None):
+            named[size] = count
     for unknown in (*vectors, *context.unknown_sizes.values()):
         size = context.resolved(unknown)
         if is_unknown(size) and size not in named:

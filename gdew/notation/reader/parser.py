@@ -30,7 +30,7 @@ _OPENING = {"OPEN": "CLOSE", "LBRACE": "RBRACE", "BEGIN": "END"}
 
 @lru_cache(maxsize=4096)
 def parse(formula: str) -> Items:
-    tokens = _paired(_joined(tokenize(formula), formula), formula)
+    tokens = _paired(_joined(_lone_norm_split(tokenize(formula), formula), formula), formula)
     while tokens and tokens[-1].kind == "SEPARATOR":
         tokens.pop()
     tokens = _constraints_lowered(tokens, formula)
@@ -83,7 +83,20 @@ def _joined(tokens: list[Token], formula: str) -> list[Token]:
 
 
 def _is_half_of_norm(spelling: str) -> bool:
-    return spelling not in (r"\lvert", r"\rvert")
+    return spelling.startswith((r"\left", r"\right", r"\big", r"\Big"))
+
+
+def _lone_norm_split(tokens: list[Token], formula: str) -> list[Token]:
+    """The || of |A||B| is two bars."""
+    doubled = [token for token in tokens if formula[token.start : token.end] == "||"]
+    texts = [token.text for token in tokens]
+    if len(doubled) != 1 or texts.count("|") < 2 or "KL" in texts:
+        return tokens
+    return [
+        part
+        for token in tokens
+        for part in ([token._replace(text="|")] * 2 if token is doubled[0] else [token])
+    ]
 
 
 def _constraints_lowered(tokens: list[Token], formula: str) -> list[Token]:

@@ -1,0 +1,81 @@
+"""Finding the wrong formulas in LaTeX, Markdown, Quarto and Jupyter notes."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
+from pathlib import Path
+
+from gdew.notation.macros import Macros, Origin, read_preamble
+from gdew.notes.findings import Finding, Findings
+from gdew.notes.judging import Judgement
+from gdew.notes.planning import plan
+from gdew.notes.running import judge_all
+from gdew.notes.sentences import declaration, passages
+from gdew.notes.sources import document_tokens
+from gdew.notes.tasks import Task
+
+__all__ = ["Finding", "Findings", "check"]
+
+
+def check(
+    *files: Path | str,
+    let: Iterable[str] = (),
+    preamble: Path | str | None = None,
+    jobs: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Findings:
+    r"""Give each formula in `files` a verdict.
+
+    `let` holds declarations for every file, in LaTeX or in words: r"x \in \mathbb{R}^d" or
+    "$f$ is convex". `preamble` is a file of macros. `jobs` caps the number of processes, and
+    `progress` is told how many formulas are done, and of how many.
+    """
+    let = [let] if isinstance(let, str) else list(let)
+    macros = read_preamble(Path(preamble)) if preamble else Macros()
+    plans = [_plan(Path(file), let, deepcopy(macros)) for file in dict.fromkeys(files)]
+    judgements = iter(judge_all([task for tasks, _ in plans for task in tasks], jobs, progress))
+    findings = [
+        finding
+        for tasks, problems in plans
+        for finding in (*problems, *_findings(tasks, [next(judgements) for _ in tasks]))
+    ]
+    return Findings(tuple(findings))
+
+
+def _plan(path: Path, let: Sequence[str], macros: Macros) -> tuple[list[Task], list[Finding]]:
+    problems: list[Finding] = []
+
+    def report(origin: Origin, problem: str) -> None:
+        problems.append(_finding(origin, Judgement("skipped", problem)))
+
+    macros.report = report
+    tokens = document_tokens(path, macros)
+    given = [declaration(text, Origin(Path("--let"), 0), macros) for text in let]
+    return plan(list(passages(tokens)), given, macros), problems
+
+
+def _findings(tasks: Sequence[Task], judgements: list[Judgement]) -> Iterator[Finding]:
+    """The verdicts, each weighed against those on the claims before it."""
+    for at, (task, judgement) in enumerate(zip(tasks, judgements, strict=True)):
+        refuted = [n for n in judgement.relies_on if judgements[n].verdict == "wrong"]
+        open_ = [n for n in task.after if judgements[n].verdict in ("skipped", "definition")]
+        if refuted:
+            line = tasks[refuted[0]].link.origin.line
+            judgement = Judgement("skipped", f"it follows from the wrong formula at line {line}.")
+        elif judgement.verdict == "wrong" and not judgement.is_explained and open_:
+            line = tasks[open_[-1]].link.origin.line
+            judgement = Judgement("skipped", f"it may rest on line {line}, which was not decided.")
+        judgements[at] = judgement
+        yield _finding(task.link.origin, judgement, task.shown or task.link.text)
+
+
+def _finding(origin: Origin, judgement: Judgement, formula: str = "") -> Finding:
+    return Finding(
+        file=origin.file,
+        line=origin.line,
+        cell=origin.cell,
+        verdict=judgement.verdict,
+        message=judgement.message,
+        formula=formula,
+        repair=judgement.repair,
+        needs=judgement.needs,
+    )

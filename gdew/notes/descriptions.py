@@ -1,0 +1,199 @@
+"""Declarations made in words: "A is positive definite", "a convex and L-smooth function f"."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from gdew.notes.formulas import Formula
+from gdew.notes.letters import head_of, layout, named, split_list
+from gdew.notes.sentences import Sentence
+
+TraitName = Literal["convex", "concave", "strongly_convex", "smooth", "lipschitz"]
+
+
+class Trait(NamedTuple):
+    """A class of functions, with the LaTeX of its constant if it has one."""
+
+    name: TraitName
+    constant: str = ""
+
+
+class Description(NamedTuple):
+    """What the words say of `subject`, which stands in the formula numbered `position`."""
+
+    subject: str
+    position: int
+    meaning: str | Trait
+
+
+_BEFORE = r"(?:@(?P<before>\d+) ?-? ?)"
+_AFTER = (
+    r"(?:(?: functions?| @\d+)? with (?:lipschitz )?(?:constant|parameter|modulus) @(?P<after>\d+))"
+)
+_LIPSCHITZ = rf"{_BEFORE}?lipschitz(?:[- ]continuous)?"
+_TRAITS: dict[str, TraitName] = {
+    rf"(?:has |have |with )?(?:an? )?{_LIPSCHITZ} (?:gradients?|derivatives?){_AFTER}?": "smooth",
+    rf"(?:(?:whose|its|the) )?gradient (?:is|be) {_LIPSCHITZ}{_AFTER}?": "smooth",
+    rf"{_BEFORE}?strongly[- ]convex{_AFTER}?": "strongly_convex",
+    rf"{_BEFORE}(?:lipschitz[- ])?smooth|smooth{_AFTER}": "smooth",
+    rf"{_LIPSCHITZ}(?! hessian){_AFTER}?": "lipschitz",
+    r"(?:strictly )?convex(?! (?:set|domain|hull|combination|cone|body))": "convex",
+    r"(?:strictly )?concave": "concave",
+}
+_DECLARATIONS = {
+    r"positive[- ]semi-? ?definite|psd|non-?negative[- ]definite": r"# \succeq 0",
+    r"positive[- ]definite|spd|(?:covariance|precision)(?= matri)": r"# \succ 0",
+    r"negative[- ]definite": r"# \prec 0",
+    r"symmetric": r"# = {#}^\top",
+    r"orthogonal(?! to| proj| vectors)|orthonormal(?: columns|(?= matri))": r"{#}^\top # = I",
+    r"diagonal(?! entr| elem| of)": r"# := \operatorname{diag}(\mathbf{z}_{\mathrm{diag§}})",
+    r"unit(?:[- ]norm)?(?= vector)|unit (?:norm|length)": r"\|#\| = 1",
+    r"probability vectors?|(?:in|on) the (?:probability )?simplex": r"# \in \Delta",
+    r"(?:positive integers?|natural numbers?)": r"# \in \mathbb{N}",
+    r"non-?negative integers?": r"# \in \mathbb{Z}_{\ge 0}",
+    r"(?:strictly )?positive(?! semi| def|-)|step[- ]?sizes?|learning rates?": r"# > 0",
+    r"non-?negative": r"# \ge 0",
+    r"(?:(?<=vector )|(?<=vectors )|(?<=point )|(?<=points ))in @(?P<before>\d+)": r"# \in ¤",
+    r"@(?P<before>\d+) ?- ?dimensional(?=(?: \w+)? vector)": r"# \in \mathbb{R}^{¤}",
+    r"@(?P<before>\d+)(?=(?: [a-z]+){0,2} matri)": r"# \in \mathbb{R}^{¤}",
+}
+_MEANINGS: dict[str, str | Trait] = {words: Trait(name) for words, name in _TRAITS.items()}
+_PHRASES = [
+    (re.compile(rf"(?<![\w-])(?:{words})(?![\w-])"), meaning)
+    for words, meaning in (_MEANINGS | _DECLARATIONS).items()
+]
+_FILLER = (
+    r"(?:[,~ ]|\b(?:an?|and|both|also|real|square|twice|continuously|differentiable|continuous"
+    r"|invertible|constants?|scalars?|numbers?|matri\w+|vectors?|functions?|random|design|loss"
+    r"|fixed|some|objective|real-valued|the|any|reals|parameters?)\b)*"
+)
+_GROUP = r"@\d+(?:(?:,| and|, and) @\d+)*"
+_NAMED_BEFORE = re.compile(
+    rf"({_GROUP})(?: ?,? (?:that |which |to )?(?:be|is|are|has|have|denotes?|being))?{_FILLER}$"
+)
+_OPTIMISER = re.compile(
+    r"\b(?:unique |global )*(?:m(?:in|ax)imi[sz](?:er|es|ed|ing)|optimi[sz]er|optimum"
+    r"|optimal (?:point|solution|parameters?|weights))(?: of)?(?: @(?P<of>\d+))?"
+)
+_NEGATED = re.compile(r"\b(?:not|non|neither|nor|necessarily|quasi|log)\W*$")
+
+
+def described(sentence: Sentence) -> tuple[list[Description], str]:
+    """The declarations in a sentence, and the words that remain unexplained."""
+    text = sentence.text
+    phrases: list[tuple[re.Match[str], str | Trait]] = []
+    for pattern, meaning in _PHRASES:
+        for match in list(pattern.finditer(text)):
+            if not _NEGATED.search(text, 0, match.start()) and _fits(match, meaning, sentence):
+                phrases.append((match, meaning))
+                text = text[: match.start()] + _blanked(match) + text[match.end() :]
+    found: list[Description] = []
+    unexplained = text
+    for match, meaning in phrases:
+        own = list(_attached(text, match, meaning, sentence.formulas))
+        found += own
+        unexplained += "" if own else f" {match[0]}"
+    return found, unexplained
+
+
+def optimiser(sentence: Sentence, latest: str) -> tuple[Description | None, str] | None:
+    """What "let w* be the minimiser of L(w)" defines, and its words. `latest` is a function."""
+    word = _OPTIMISER.search(sentence.text)
+    if word is None:
+        return None
+    heads = [
+        (at, left, head_of(left)) for at, left in enumerate(f.subject for f in sentence.formulas)
+    ]
+    marked = [
+        (at, left)
+        for at, left, h in heads
+        if h and not h.is_function and (h.letter.above == "*" or h.letter.accent == "hat")
+    ]
+    functions = [left for _, left, head in heads if head and head.is_function]
+    if word["of"]:
+        functions.insert(0, sentence.formulas[int(word["of"])].subject)
+    function = next(iter(functions), latest)
+    call = re.fullmatch(r"([^()]+)\(([^(),;|]+)\)", function)
+    if len(marked) != 1:
+        return None
+    if call is None or not head_of(function):
+        return None if "max" in word[0] else (None, word[0])
+    (position, subject), kind = marked[0], "argmax" if "max" in word[0] else "argmin"
+    meaning = rf"{subject} := \operatorname{{{kind}}}_{{{call[2]}}} {function}"
+    return Description(subject, position, meaning), word[0]
+
+
+def _constant(match: re.Match[str], formulas: tuple[Formula, ...]) -> str:
+    number = match.groupdict().get("before") or match.groupdict().get("after")
+    return formulas[int(number)].subject if number else ""
+
+
+def _fits(match: re.Match[str], meaning: str | Trait, sentence: Sentence) -> bool:
+    """Whether the formula in a phrase is what the phrase needs: n × d before "matrix"."""
+    is_size = isinstance(meaning, str) and match[0][0] == "@" and "dimensional" not in match[0]
+    return not is_size or r"\times" in _constant(match, sentence.formulas)
+
+
+def _blanked(match: re.Match[str]) -> str:
+    """Filler of the phrase's length, with any subject that stands inside it kept in its place."""
+    kept = re.search(r"@\d+(?= with)", match[0])
+    start, end = kept.span() if kept else (0, 0)
+    return "~" * start + match[0][start:end] + "~" * (len(match[0]) - end)
+
+
+def _attached(
+    text: str, match: re.Match[str], meaning: str | Trait, formulas: tuple[Formula, ...]
+) -> Iterator[Description]:
+    after = re.compile(rf"{_FILLER}({_GROUP})").match(text, match.start())
+    before = _NAMED_BEFORE.search(text, max(0, match.start() - 200), match.start())
+    is_predicate = before and re.search(r"\b(?:be|is|are|has|have|denotes?)\b", before[0])
+    if after and re.search(r"(?:,|\band)[~ ]*@", after[0][: after.start(1) - after.start() + 1]):
+        after = None
+    group = before if is_predicate or not after else after
+    if group is None:
+        return
+    positions = [int(number) for number in re.findall(r"\d+", group[1])]
+    if group is before and not re.search(
+        r"\b(?:are|have)\b|(?:s|ces)\b ?$", before[0] + _noun(text, match)
+    ):
+        positions = (
+            positions
+            if re.search(r"\blet (?:~ )*$", text[: group.start()])
+            and len({_kind(formulas[at]) for at in positions}) == 1
+            else positions[-1:]
+        )
+    constant = _constant(match, formulas)
+    for position in positions:
+        for subject in _subjects(formulas[position]):
+            if isinstance(meaning, str):
+                said = meaning.replace("#", subject).replace("¤", constant)
+                said = said.replace("§", "".join(filter(str.isalpha, subject)))
+                yield Description(subject, position, said)
+            elif subject.startswith(r"\nabla"):
+                if meaning.name == "lipschitz":
+                    yield Description(subject[6:], position, Trait("smooth", constant))
+            else:
+                yield Description(subject, position, meaning._replace(constant=constant))
+
+
+def _noun(text: str, match: re.Match[str]) -> str:
+    noun = re.compile(r"[~ ]*(?:matrices|vectors|functions|numbers|constants|scalars)").match(
+        text, match.start()
+    )
+    return noun[0] if noun else ""
+
+
+def _kind(formula: Formula) -> str:
+    """The set that a formula puts its letters in: only alike things share a description."""
+    return formula.links[0].right if formula.links else ""
+
+
+def _subjects(formula: Formula) -> list[str]:
+    text = formula.subject
+    items = layout(text)
+    if items is None or not named(text.removeprefix(r"\nabla")):
+        return []
+    if text.startswith(r"\nabla"):
+        return [text]
+    head = re.split(r":|\\colon", text)[0]
+    return [piece for piece in split_list(head) if named(piece)]

@@ -1,0 +1,91 @@
+"""The verdicts on a document's formulas."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+Verdict = Literal["proved", "tested", "wrong", "definition", "skipped"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+_MAX_SUGGESTIONS = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """The verdict on one relation; a chain has one for each link."""
+
+    file: Path
+    line: int
+    verdict: Verdict
+    message: str
+    formula: str = ""
+    """With the author's macros written out."""
+    repair: str = ""
+    """For a wrong formula, LaTeX that gdew has checked and that differs by one small edit."""
+    needs: str = ""
+    """For a skipped formula, a declaration that might decide it."""
+    cell: int = 0
+    """In a notebook, the cell's number from 1."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" + f" (cell {self.cell})" * bool(self.cell)
+
+    def __str__(self) -> str:
+        lines = [f"{self.place}: {self.verdict}: {self.message}"]
+        lines += [f"    {self.formula}"] * bool(self.formula)
+        lines += [f"  with that edit it holds:\n    {self.repair}"] * bool(self.repair)
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All the verdicts, in reading order."""
+
+    items: tuple[Finding, ...]
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def wrong(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self if finding.verdict == "wrong")
+
+    @property
+    def counts(self) -> dict[Verdict, int]:
+        tally = Counter(finding.verdict for finding in self)
+        return {verdict: tally[verdict] for verdict in VERDICTS}
+
+    @property
+    def decided_share(self) -> float:
+        """The share of the claims that were not skipped; 1 if there are none."""
+        claims = len(self) - self.counts["definition"]
+        return 1 - self.counts["skipped"] / claims if claims else 1.0
+
+    @property
+    def suggestions(self) -> list[tuple[str, int]]:
+        """The declarations that the most skipped formulas lack, each with their number."""
+        return Counter(f.needs for f in self if f.needs).most_common(_MAX_SUGGESTIONS)
+
+    def summary(self) -> str:
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items())
+        claims = len(self) - self.counts["definition"]
+        share = f"{claims - self.counts['skipped']} of {claims} claims decided"
+        hints = (f"--let '{needs}' may decide {count} more." for needs, count in self.suggestions)
+        return "\n".join([f"{counts}: {share}.", *hints])
+
+    def __str__(self) -> str:
+        return "\n\n".join([*map(str, self.wrong), self.summary()])
+
+    def _repr_markdown_(self) -> str:
+        parts = [
+            f"**Wrong** at `{finding.place}`: `{finding.message}`\n\n$${finding.formula}$$"
+            + f"\n\nWith that edit it holds:\n\n$${finding.repair}$$" * bool(finding.repair)
+            for finding in self.wrong
+        ]
+        return "\n\n".join([*parts, f"```\n{self.summary()}\n```"])

@@ -1,0 +1,143 @@
+"""One piece of mathematics taken apart into chains of relations and the words between them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gdew.notation.macros import Origin, Stream, Token, spelled
+from gdew.notation.reader import vocabulary
+from gdew.notes.layout import Atom, atoms, row_breaks_settled
+
+_DOTS = {sign for sign, word in vocabulary.WORDS.items() if word == "dots"}
+_CONTINUING = {*vocabulary.SIGNS, *vocabulary.OPERATORS, r"\pm"}
+
+
+class Link(NamedTuple):
+    """Two neighbouring sides of a chain, and the sign between them."""
+
+    left: str
+    sign: str
+    right: str
+    origin: Origin
+
+    @property
+    def text(self) -> str:
+        return f"{self.left} {self.sign} {self.right}"
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A chain of relations or, with no links, a mere mention."""
+
+    text: str
+    links: tuple[Link, ...]
+    origin: Origin
+    display: bool
+    directive: str = ""
+    """The word of a `gdew:` comment before it: skip, define or claim."""
+
+    @property
+    def subject(self) -> str:
+        """The first side."""
+        return self.links[0].left if self.links else self.text
+
+
+class Words(NamedTuple):
+    """Text within mathematics. An aside comments on a line, as a tag does."""
+
+    tokens: list[Token]
+    aside: bool = False
+
+
+def split(tokens: list[Token], *, display: bool) -> Iterator[Formula | Words]:
+    run: list[Atom] = []
+    asides: list[Words] = []
+    parts = row_breaks_settled(atoms(Stream(tokens)))
+    for at, atom in enumerate(parts):
+        following = next((part for part in parts[at + 1 : at + 9] if part.kind != "gap"), None)
+        goes_on = following is not None and (
+            following.kind == "relation" or following.text in _CONTINUING
+        )
+        if atom.kind == "aside" or (atom.kind == "words" and run and goes_on and _chained(run)):
+            asides.append(Words(atom.tokens, aside=True))
+        elif atom.kind in ("words", "row"):
+            yield from (*_formulas(run, display), *asides)
+            yield Words(atom.tokens if atom.kind == "words" else [])
+            run, asides = [], []
+        else:
+            run.append(atom)
+    yield from (*_formulas(run, display), *asides)
+
+
+def _chained(run: list[Atom]) -> bool:
+    return any(atom.kind == "relation" for atom in run) and run[-1].kind != "relation"
+
+
+def _formulas(run: list[Atom], display: bool) -> Iterator[Formula | Words]:
+    """The statements in a list. A comma also joins the a, b of a, b > 0, and i = 1, …, n."""
+    closing: list[Token] = []
+    while run and (run[-1].kind in ("gap", "comma") or run[-1].text in (".", ":", "?")):
+        closing += [] if run[-1].kind == "gap" else run[-1].tokens
+        run = run[:-1]
+    pieces: list[list[Atom]] = [[]]
+    for atom in run:
+        if atom.kind in ("comma", "gap") and pieces[-1] and pieces[-1][-1].kind != "comma":
+            pieces.append([])
+        pieces[-1].append(atom)
+    statement: list[Atom] = []
+    for at, piece in enumerate(pieces):
+        if _chained(statement) and _starts_anew(pieces[at:]) and not _is_between(statement + piece):
+            yield from _formula(statement, display)
+            yield Words([piece[0].tokens[0]._replace(text=",")])
+            statement = []
+        statement += piece
+    yield from _formula(statement, display)
+    yield Words(closing)
+
+
+def _starts_anew(pieces: list[list[Atom]]) -> bool:
+    """Whether the first of these pieces begins a statement rather than ending the last one."""
+    visible = [atom for atom in pieces[0] if atom.kind not in ("comma", "gap")]
+    has_comma = any(atom.kind == "comma" for atom in pieces[0])
+    if not visible or visible[0].kind == "relation":
+        return False
+    if any(atom.kind == "relation" for atom in visible):
+        return has_comma or visible[0].text not in _CONTINUING
+    for piece in pieces[:12]:
+        if any(atom.kind == "relation" for atom in piece):
+            return has_comma and not _ends_range(pieces)
+        if any(atom.text in _DOTS for atom in piece):
+            return False
+    return False
+
+
+def _is_between(run: list[Atom]) -> bool:
+    """Whether this is 0 < a, b < 1, which bounds both letters on both sides."""
+    less = r"(?:<|\\leq?)"
+    name = r" ?\\?[a-zA-Z]+(?:_\w)? ?"
+    return bool(re.fullmatch(rf"[-\d. ]+{less}{name}(?:,{name})+{less} ?[\d.]+", _text(run)))
+
+
+def _ends_range(pieces: list[list[Atom]]) -> bool:
+    return any(atom.kind == "gap" for atom in pieces[1]) or pieces[0][0].after_dots
+
+
+def _formula(run: list[Atom], display: bool) -> Iterator[Formula]:
+    while run and run[0].kind in ("comma", "gap"):
+        run = run[1:]
+    if not run:
+        return
+    cuts = [at for at, atom in enumerate(run) if atom.kind == "relation"]
+    sides = [_text(run[a + 1 : b]) for a, b in zip([-1, *cuts], [*cuts, len(run)], strict=True)]
+    links = tuple(
+        Link(left, run[cut].text, right, run[cut].tokens[0].origin)
+        for left, cut, right in zip(sides, cuts, sides[1:], strict=False)
+    )
+    text = " ".join([sides[0], *(f"{link.sign} {link.right}" for link in links)]).strip()
+    yield Formula(text, links, run[0].tokens[0].origin, display)
+
+
+def _text(run: list[Atom]) -> str:
+    pieces = (" " if atom.kind == "gap" else atom.text + " " * atom.spaced for atom in run)
+    return " ".join(spelled(pieces).split())

@@ -1,0 +1,259 @@
+"""What each part of a display is there for: mathematics, a relation, words, or only layout."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from gdew.notation.macros import Stream, Token, spelled
+from gdew.notation.reader import vocabulary as words
+
+Kind = Literal["math", "relation", "comma", "gap", "words", "aside", "row", "cell"]
+
+DISPLAYS = {
+    f"{name}{star}"
+    for name in [
+        "equation",
+        "align",
+        "alignat",
+        "flalign",
+        "gather",
+        "multline",
+        "eqnarray",
+        "displaymath",
+        "dmath",
+    ]
+    for star in ("", "*")
+} | {"IEEEeqnarray", "math"}
+_ALIGNMENTS = DISPLAYS | {"aligned", "alignedat", "split", "gathered", "multlined", "array"}
+_WITH_COLUMNS = {"alignat", "alignat*", "alignedat", "array", "IEEEeqnarray"}
+_OPENERS = {"{", "(", "[", r"\{", r"\lbrace", r"\lbrack", r"\langle", "⟨", r"\left", r"\begin"}
+_CLOSERS = {"}", ")", "]", r"\}", r"\rbrace", r"\rbrack", r"\rangle", "⟩", r"\right", r"\end"}
+_UNSEEN = {r"\nonumber", r"\notag", r"\qedhere", r"\displaybreak", r"\pause", r"\hfill", r"\qed"}
+_UNSEEN |= {r"\small", r"\footnotesize", r"\scriptsize", r"\normalsize", r"\allowbreak"}
+_UNSEEN_WITH_ARGUMENT = {r"\label", r"\phantom", r"\hphantom", r"\vphantom", r"\vspace", r"\color"}
+_HIGHLIGHTS = {r"\boxed", r"\Aboxed", r"\textcolor"}
+_OTHER_RELATIONS = {r"\notin", r"\ll", r"\gg", r"\lesssim", r"\gtrsim", r"\supset", r"\supseteq"}
+_OTHER_RELATIONS |= {r"\perp", r"\asymp", r"\nleq", r"\ngeq", r"\eqqcolon", "=:"}
+_LOGIC = {
+    **dict.fromkeys((r"\forall", "∀"), "for all"),
+    **dict.fromkeys((r"\exists", "∃"), "there exists"),
+    **dict.fromkeys((r"\implies", r"\Rightarrow", r"\Longrightarrow", "⇒", "⟹"), "implies"),
+    **dict.fromkeys((r"\iff", r"\Leftrightarrow", r"\Longleftrightarrow", "⇔", "⟺"), "iff"),
+    **dict.fromkeys((r"\Leftarrow", r"\Longleftarrow", r"\impliedby"), "if"),
+    **dict.fromkeys((r"\land", r"\wedge"), "and"),
+    **dict.fromkeys((r"\lor", r"\vee"), "or"),
+    r"\therefore": "therefore",
+}
+_LONE_WORDS = re.compile(
+    r"and|or|where|with|for|if|iff|then|so|since|when|whenever|hence|thus|but|i\.e\.|s\.t\.?|as"
+)
+_CONSTRAINING = re.compile(r"s\.\s?t\.?|subject\s+to:?|such\s+that")
+
+
+@dataclass
+class Atom:
+    """One token, or a bracket with all that it holds."""
+
+    kind: Kind
+    tokens: list[Token]
+    text: str
+    spaced: bool = False
+    after_dots: bool = False
+
+
+def atoms(stream: Stream) -> list[Atom]:
+    stream = _visible(stream)
+    found: list[Atom] = []
+    constraining = False
+    while stream:
+        token = stream.popleft()
+        if token.text.isspace() or token.text in words.IGNORED - {r"\quad", r"\qquad"}:
+            for last in found[-1:]:
+                last.spaced = True
+            continue
+        atom = _atom(token, stream, found)
+        if atom is None:
+            continue
+        if atom.kind == "words" and _CONSTRAINING.fullmatch(atom.text) and _optimises(found):
+            atom, constraining = Atom("math", atom.tokens, r" \text{s.t.} "), True
+            while found[-1].kind in ("row", "cell", "gap", "comma"):
+                found.pop()
+        elif constraining and atom.kind in ("relation", "comma", "row"):
+            atom = Atom("math", atom.tokens, "," if atom.kind == "row" else atom.text)
+        atom.after_dots = any(words.WORDS.get(before.text) == "dots" for before in found[-3:])
+        found.append(atom)
+    return found
+
+
+def _optimises(found: list[Atom]) -> bool:
+    return any(re.search("min|max|inf(?!ty)|sup", atom.text) for atom in found)
+
+
+def _visible(stream: Stream) -> Stream:
+    r"""Less labels and phantoms, and the \right. \\ \left. that carry brackets over a line."""
+    kept = Stream()
+    while stream:
+        token = stream.popleft()
+        if token.text in _UNSEEN_WITH_ARGUMENT:
+            stream.argument()
+        elif token.text in _HIGHLIGHTS and not (kept and kept[-1].text in "^_"):
+            if token.text == r"\textcolor":
+                stream.argument()
+            inside = stream.argument()
+            if stream and stream[0].text in "^_":
+                inside = [token._replace(text="{"), *inside, token._replace(text="}")]
+            stream.extendleft(reversed(inside))
+        elif token.text == "\\\\":
+            stream.accept("*")
+            if stream and stream[0].text == "[":
+                stream.option()
+            kept.append(token)
+        elif token.text in (r"\left", r"\right") and stream.accept("."):
+            kept += [token, token._replace(text=".")]
+        elif token.text not in _UNSEEN and token.text[0] != "%":
+            kept.append(token)
+    marks = "".join(
+        {r"\right": "r", r"\left": "l", ".": ".", "\\\\": "n"}.get(token.text)
+        or (" " if token.text.isspace() or token.text in {*words.IGNORED, "&"} else "x")
+        for token in kept
+    )
+    dropped = {
+        at
+        for match in re.finditer(r"(?:r\. *)+x? *n *x? *(?:l\. *)+", marks)
+        for at in range(*match.span())
+        if marks[at] in "rl."
+    }
+    return Stream(token for at, token in enumerate(kept) if at not in dropped)
+
+
+def _atom(token: Token, stream: Stream, before: list[Atom]) -> Atom | None:
+    text = token.text
+    if before and before[-1].text in ("^", "_") and text != "{":
+        return Atom("math", [token], text)
+    if text in (r"\begin", r"\end") and _skips_alignment(token, stream):
+        return None
+    if text in (r"\tag", r"\intertext", r"\shortintertext"):
+        stream.accept("*")
+        return Atom("aside", stream.argument(), "")
+    if text in words.TEXT:
+        return _text(token, stream, before)
+    if text in _LOGIC:
+        return Atom("words", [token._replace(text=f" {_LOGIC[text]} ")], _LOGIC[text])
+    if text in words.SIZED and stream and text not in (r"\left", r"\right"):
+        bracket = stream[0].text
+        if bracket in ("<", ">"):
+            stream[0] = stream[0]._replace(text=r"\langle" if bracket == "<" else r"\rangle")
+    if sign := _relation(token, stream):
+        return Atom("relation", [token], sign)
+    if text in _OPENERS:
+        return _bracket(token, stream)
+    if text == r"\hspace":
+        stream.accept("*")
+        stream.argument()
+    kinds: dict[str, Kind] = {",": "comma", ";": "comma", "&": "cell", "\\\\": "row"}
+    kinds |= dict.fromkeys((r"\quad", r"\qquad", r"\hspace"), "gap")
+    return Atom(kinds.get(text, "math"), [token], text)
+
+
+def _skips_alignment(token: Token, stream: Stream) -> bool:
+    inside = stream.argument()
+    name = spelled(part.text for part in inside)
+    if name not in _ALIGNMENTS:
+        stream.extendleft(reversed([token._replace(text="{"), *inside, token._replace(text="}")]))
+    elif token.text == r"\begin":
+        skip_columns(name, stream)
+    return name in _ALIGNMENTS
+
+
+def skip_columns(environment: str, stream: Stream) -> None:
+    if [token.text for token in list(stream)[:3:2]] == ["[", "]"] and stream[1].text in "tbc":
+        stream.option()
+    if environment in _WITH_COLUMNS:
+        stream.argument()
+
+
+def _text(token: Token, stream: Stream, before: list[Atom]) -> Atom:
+    r"""\text{…} is words unless it is a name within a formula, as \text{d} and \text{loss} are."""
+    inside = stream.argument()
+    text = spelled(part.text for part in inside)
+    stripped = text.replace("~", " ").strip()
+    apart = bool(before) and before[-1].kind in ("gap", "cell", "comma")
+    is_name = re.fullmatch(r"[A-Za-z]+|arg\W*(min|max)", stripped) and not (
+        _LONE_WORDS.fullmatch(stripped.lower()) or (apart and text != stripped)
+    )
+    is_operand = bool(before) and before[-1].text in {*words.SIGNS, *words.OPERATORS, "="}
+    if is_name or is_operand:
+        return Atom("math", [token], f"{token.text}{{{text}}}")
+    remark = apart and (stripped.startswith(("(", "[", "by ")) or before[-1].kind == "cell")
+    is_aside = remark and not _CONSTRAINING.fullmatch(stripped) and stripped not in ("and", "with")
+    return Atom("aside" if is_aside else "words", inside, stripped)
+
+
+def _relation(token: Token, stream: Stream) -> str:
+    text = token.text
+    if text in (r"\stackrel", r"\overset"):
+        above, below = stream.word(), stream.word()
+        if below not in words.RELATIONS:
+            stream.appendleft(token._replace(text=f"{{{below}}}"))
+            return ""
+        if below == "=" and re.search(r"def|Delta|triangle", above):
+            return ":="
+        return rf"\overset{{{above}}}{{{below}}}" if re.search(r"[!?]|set|^d$", above) else below
+    if text == r"\not":
+        return {"=": r"\ne"}.get(negated := stream.word(), text + negated)
+    if stream and text + stream[0].text in (":=", "=:", "<=", ">="):
+        return text + stream.popleft().text
+    return text if text in words.RELATIONS or text in _OTHER_RELATIONS else ""
+
+
+def _bracket(opener: Token, stream: Stream) -> Atom:
+    """All up to the closing bracket. Line breaks in it go, but for those of a matrix or cases."""
+    tokens, depth, environments = [opener], 1, int(opener.text == r"\begin")
+    while stream and depth:
+        token = stream.popleft()
+        if tokens[-1].text not in (r"\left", r"\right"):
+            depth += (token.text in _OPENERS) - (token.text in _CLOSERS)
+        environments += (token.text in (r"\begin", r"\substack")) - (token.text == r"\end")
+        if token.text == r"\right":
+            tokens += [token, *stream.argument()[:1]]
+        elif environments or token.text not in ("&", "\\\\"):
+            tokens.append(token)
+    return Atom("math", tokens, spelled(token.text for token in tokens))
+
+
+def row_breaks_settled(parts: list[Atom]) -> list[Atom]:
+    """Keep a row's end only where a new statement begins, and turn later columns into gaps."""
+    rows: list[list[Atom]] = [[]]
+    for atom in parts:
+        if atom.kind == "row":
+            rows.append([])
+        rows[-1].append(atom)
+    settled: list[Atom] = []
+    for row in rows:
+        if row and row[0].kind == "row" and _continues(settled, row[1:]):
+            row = row[1:]
+            visible = [atom for atom in row if atom.kind not in ("cell", "gap")]
+            if visible and settled and visible[0].text == settled[-1].text != "-":
+                settled.pop()  # The sign that ends one line is repeated on the next.
+        for at, atom in enumerate(row):
+            if atom.kind != "cell":
+                settled.append(atom)
+            elif any(earlier.kind == "relation" for earlier in row[: max(0, at - 1)]):
+                settled.append(Atom("gap", atom.tokens, " "))
+    return settled
+
+
+def _continues(settled: list[Atom], row: list[Atom]) -> bool:
+    visible = [atom for atom in row if atom.kind not in ("cell", "gap", "aside")]
+    earlier = [atom for atom in settled[-400:] if atom.kind not in ("gap", "aside")]
+    if not visible or not earlier or visible[0].kind == "relation":
+        return True
+    joining = {*words.SIGNS, *words.OPERATORS}
+    if earlier[-1].kind == "relation" or earlier[-1].text in joining:
+        return True
+    relation = next((at for at, atom in enumerate(row) if atom.kind == "relation"), None)
+    if visible[0].kind == "words" or earlier[-1].kind == "comma" or earlier[-1].text == ".":
+        return False
+    if relation is None:
+        return visible[0].text in joining or row[0].kind in ("cell", "gap")
+    return visible[0].text in joining - {"-"}

@@ -1,0 +1,232 @@
+"""Formulas turned into premises, and the premises that go without saying."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
+
+from gdew.notation.macros import Origin
+from gdew.notation.names import Name
+from gdew.notation.reader.syntax import Factor, factors_in
+from gdew.notation.reader.vocabulary import RELATIONS
+from gdew.notes.classes import stated_class
+from gdew.notes.descriptions import Description, Trait
+from gdew.notes.formulas import Link
+from gdew.notes.knowledge import Moment, Premise, Reach
+from gdew.notes.letters import (
+    Head,
+    head_of,
+    is_index,
+    layout,
+    letter_of,
+    letters_in,
+    named,
+    split_list,
+)
+
+_OPTIMISER = re.compile(
+    r"\W*(?:operatorname|mathop|mathrm|underset|text|arg|rm|\W)*arg\W*m(?:in|ax)|\\underset"
+)
+
+
+def sign_of(link: Link) -> str:
+    """The reader's sign for the link; x* ∈ argmin is taken as an equation."""
+    sign = RELATIONS.get(link.sign, link.sign)
+    return "=" if sign == "∈" and _OPTIMISER.match(link.right) else sign
+
+
+def is_declaration(link: Link) -> bool:
+    """Whether the link gives a set, a function's type or a range of indices."""
+    is_type = sign_of(link) == "→" and bool(re.search(r":|\\colon", link.left))
+    is_range = sign_of(link) == "=" and bool(
+        re.search(r",\s*(?:\\[lc]?dots|\.\.\.|…)[^)\]]*$", link.right)
+    )
+    return sign_of(link) in ("∈", "⊆") or is_type or is_range
+
+
+def definable(link: Link) -> Head | None:
+    """What the link would define, if its form allows that."""
+    if sign_of(link) not in ("=", ":=", "←", "∝") or is_declaration(link):
+        return None
+    return head_of(link.left, link.right)
+
+
+def assumption(link: Link, reach: Reach, now: Moment) -> Iterator[Premise]:
+    """A declaration, a bound on a letter, or a fact; one for each letter in a list."""
+    subjects = named(link.left)
+    if is_declaration(link) and subjects:
+        left, colon, source = re.sub(r"\\colon", ":", link.left).partition(":")
+        for subject in listed(left):
+            head = head_of(subject) or Head(min(named(subject)), "*")
+            yield Premise(
+                text=f"{subject} {colon}{source} {link.sign} {link.right}",
+                origin=link.origin,
+                subjects=named(subject),
+                kind="shape",
+                head=head._replace(is_function=bool(colon)),
+                reach=reach,
+                moment=now,
+            )
+        return
+    if sign_of(link) == "∼" and (random := head_of(link.left)):
+        yield Premise(
+            text=link.text,
+            origin=link.origin,
+            subjects=subjects,
+            kind="law",
+            head=random,
+            reach=reach,
+            moment=now,
+        )
+        return
+    if stated := stated_class(link.text):
+        yield from_words(Description(stated[0], 0, stated[1]), link.origin, reach, now)
+        return
+    lists = (listed(side) if named(side) else [side] for side in (link.left, link.right))
+    for sides in product(*lists):
+        text = f" {link.sign} ".join(sides)
+        bounded = (
+            any(head_of(side) and "(" not in side for side in sides) and len(letters_in(text)) == 1
+        )
+        yield Premise(
+            text=text,
+            origin=link.origin,
+            subjects=letters_in(text),
+            kind="bound" if bounded else "fact",
+            reach=reach,
+            moment=now,
+        )
+
+
+def listed(text: str) -> list[str]:
+    """The members of a list of names, such as a, b_{i,j}; in x₁, …, xₙ the last stands for all."""
+    parts = split_list(text)
+    names = [part for part in parts if named(part)]
+    return (
+        names
+        if len(names) == len(parts)
+        else [re.sub(r"(?<=[_^{(])[a-zA-Z](?=\W*$)", "i", names[-1])]
+    )
+
+
+def definition(link: Link, head: Head, reach: Reach, now: Moment) -> Premise:
+    if size := _coordinates(link, head):
+        shape = link._replace(sign=r"\in", right=rf"\mathbb{{R}}^{{{size}}}")
+        return next(assumption(shape, reach, now))
+    is_number = not letters_in(link.right) and not head.member and not head.is_function
+    if is_number and reach == "section" and r"\begin" not in link.right and "," not in link.right:
+        reach = "sentence" if is_index(head.letter) else "paragraph"
+    return Premise(
+        text=f"{link.left} {'∝' if sign_of(link) == '∝' else '='} {link.right}",
+        origin=link.origin,
+        subjects=frozenset([head.letter]),
+        kind="definition",
+        head=head,
+        reach=reach,
+        moment=now,
+    )
+
+
+def _coordinates(link: Link, head: Head) -> str:
+    """The size of x, if the link only spells it out as (x₁, …, x_d)."""
+    items = layout(link.right)
+    if (
+        head.member
+        or head.is_function
+        or items is None
+        or not items.only
+        or items.only.kind == "LETTER"
+    ):
+        return ""
+    entries = [f for f in factors_in(items) if f.name == head.letter and f.sub and not f.sup]
+    labels = ["".join(part.text for part in f.sub.factors) for f in entries if f.sub]
+    others = letters_in(link.right) - {head.letter, *map(Name, labels[-1:])}
+    counted = [str(number) for number in range(1, len(labels) + 1)]
+    if others or len(labels) < 2 or labels[:-1] != counted[:-1] or len(labels[-1]) != 1:
+        return ""
+    return labels[-1] if items.only.kind == "Environment" or items.only.fenced("([") else ""
+
+
+def from_words(description: Description, origin: Origin, reach: Reach, now: Moment) -> Premise:
+    meaning, subjects = description.meaning, named(description.subject)
+    if isinstance(meaning, Trait):
+        return Premise(
+            text=description.subject,
+            origin=origin,
+            subjects=subjects,
+            kind="trait",
+            trait=meaning,
+            reach=reach,
+            moment=now,
+        )
+    if " := " in meaning and (head := head_of(description.subject)):
+        left, _, right = meaning.partition(" := ")
+        return definition(Link(left, "=", right, origin), head, reach, now)
+    is_shape = r" \in " in meaning
+    return Premise(
+        text=meaning,
+        origin=origin,
+        subjects=subjects,
+        kind="shape" if is_shape else "bound",
+        head=head_of(description.subject) if is_shape else None,
+        reach=reach,
+        moment=now,
+    )
+
+
+def implied(link: Link, premises: Sequence[Premise]) -> Iterator[Premise]:
+    """The arguments of KL are probability vectors."""
+    shaped = {(p.head.letter, p.head.member) for p in premises if p.head and r"\Delta" in p.text}
+    functions = {p.head.letter for p in premises if p.head and p.head.is_function}
+    for text in (link.left, link.right, *(premise.text for premise in premises)):
+        items = layout(text) if "KL" in text else None
+        factors = list(factors_in(items)) if items else []
+        for at, factor in enumerate(factors):
+            brackets = next((f for f in factors[at:] if f.fenced("([")), None)
+            inside = brackets.fenced("([") if brackets and factor.is_word("KL") else None
+            for argument in (chain.only for chain in inside.chains) if inside else ():
+                spelling = _spelling(argument) if argument and argument.kind == "LETTER" else ""
+                head = head_of(spelling)
+                if head and head[:2] not in shaped and head.letter not in functions:
+                    yield _convention(rf"{spelling} \in \Delta", head, "shape")
+
+
+def _spelling(factor: Factor) -> str:
+    letter = rf"\mathbf{{{factor.name.latex}}}" if factor.bold else factor.name.latex
+    if factor.is_bare:
+        return letter
+    return f"{letter}_t" if factor.sub and not factor.sup else ""
+
+
+def customary(link: Link, premises: Sequence[Premise]) -> Iterator[Premise]:
+    """An undefined x* minimises the function in hand."""
+    defined = {p.head.letter for p in premises if p.head and p.kind == "definition"}
+    texts = (link.left, link.right, *(premise.text for premise in premises))
+    starred = {letter for text in texts for letter in letters_in(text) if letter.above == "*"}
+    for optimum in sorted(starred - defined):
+        functions = [name for text in texts for name in _applied_to(text, optimum)]
+        if functions:
+            variable = optimum._replace(above="").latex
+            objective = f"{functions[0]}({variable})"
+            text = rf"{optimum.latex} = \operatorname{{argmin}}_{{{variable}}} {objective}"
+            yield _convention(text, Head(optimum), "definition")
+
+
+def _applied_to(text: str, optimum: Name) -> Iterator[str]:
+    """The functions that are applied to the optimum's letter, starred or not."""
+    items = layout(text)
+    factors = list(factors_in(items)) if items else []
+    for function, brackets in pairwise(factors):
+        argument = inside.only if (inside := brackets.fenced()) else None
+        if function.kind == "LETTER" and function.is_bare and argument:
+            if letter_of(argument)._replace(above="*") == optimum:
+                yield function.name.latex
+
+
+def _convention(text: str, head: Head, kind: str) -> Premise:
+    return Premise(
+        text=text,
+        origin=None,
+        subjects=frozenset([head.letter]),
+        kind="shape" if kind == "shape" else "definition",
+        head=head,
+    )

@@ -1,0 +1,245 @@
+"""A link and its premises read together, in each way that the notation allows."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, TypeVar
+
+from gdew.errors import NotationError, Place
+from gdew.notation import build
+from gdew.notation.domains import declarations_of
+from gdew.notation.expression import (
+    ZERO,
+    ArrayFunction,
+    Derivative,
+    Expr,
+    Integral,
+    Named,
+    Relation,
+    Symbol,
+)
+from gdew.notation.reader import Reader, readings
+from gdew.notation.reader.parser import parse
+from gdew.notation.scope import Bound, Domain, Scope
+from gdew.notation.traversal import free_symbols, walk
+from gdew.notes.formulas import Link
+from gdew.notes.knowledge import Premise
+from gdew.notes.letters import layout, named
+from gdew.notes.premises import sign_of
+from gdew.oracle import FunctionClass
+
+Result = TypeVar("Result")
+
+_USUALLY_POSITIVE = {*"LMRGD", "eta", "alpha", "beta", "gamma", "lambda", "sigma", "tau", "kappa"}
+_USUALLY_POSITIVE |= {"rho", "epsilon"}
+_SPARE_CONSTANTS = {"smooth": "L", "lipschitz": "G", "strongly_convex": r"\mu"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    statement: Relation
+    scope: Scope
+    functions: Mapping[Symbol, FunctionClass]
+    used: tuple[Premise, ...]
+    unread: tuple[Premise, ...]
+    strain: float = 0.0
+    """How much less natural this is than the first reading."""
+    is_transposed: bool = False
+    """Whether a row had to be compared with a column."""
+
+    @property
+    def parts(self) -> list[Expr]:
+        """The statement, the facts, and the definitions of the families."""
+        return [self.statement, *self.scope.facts, *(d.value for d in self.scope.definitions)]
+
+
+def link_readings(link: Link, premises: Sequence[Premise]) -> Iterator[Reading]:
+    """The likeliest reading, then the others. A premise that cannot be read is left out."""
+    parse(_as_read(link))
+    used, found = _sifted(lambda reader, used: _read(reader, link, used), premises, ())
+    unread = tuple(premise for premise in premises if premise not in used)
+    for (statement, functions, is_transposed), scope, strain in found:
+        yield Reading(
+            statement=statement,
+            scope=_with_conventions(statement, scope),
+            functions=functions,
+            used=tuple(used),
+            unread=unread,
+            strain=strain,
+            is_transposed=is_transposed,
+        )
+
+
+def read_declarations(own: Sequence[Premise], premises: Sequence[Premise]) -> None:
+    """Read `own` with whichever of the other premises can be read."""
+    _sifted(_declare, list(dict.fromkeys((*premises, *own))), own)
+
+
+def _sifted(
+    action: Callable[[Reader, Sequence[Premise]], Result],
+    premises: Sequence[Premise],
+    needed: Sequence[Premise],
+) -> tuple[list[Premise], Iterator[tuple[Result, Scope, float]]]:
+    used = [p for p in _ordered(premises) if p in needed or layout(p.text)]
+    while True:
+        found = readings(lambda reader: action(reader, used))
+        try:
+            return used, chain([next(found)], found)
+        except NotationError as error:
+            culprits = [p for p in used if error.place and error.place.formula in _texts(p)]
+            if not culprits or culprits[-1] in needed:
+                raise
+            used.remove(culprits[-1])
+
+
+def _as_read(link: Link) -> str:
+    return f"{link.left} {sign_of(link)} {link.right}"
+
+
+def _texts(premise: Premise) -> tuple[str, ...]:
+    return (premise.text, premise.trait.constant) if premise.trait else (premise.text,)
+
+
+def _ordered(premises: Sequence[Premise]) -> list[Premise]:
+    """Shapes and bounds, then each definition after those that it uses, then the facts."""
+    definitions = [p for p in premises if p.kind in ("definition", "law")]
+    defined = {letter for p in definitions if p.kind != "law" for letter in p.subjects}
+    ordered: list[Premise] = []
+    entered: set[Premise] = set()
+
+    def visit(premise: Premise) -> None:
+        if premise not in entered:
+            entered.add(premise)
+            for other in definitions:
+                if other.subjects <= premise.letters - premise.subjects:
+                    visit(other)
+            ordered.append(premise)
+
+    # Starting from a family puts the values that it needs before it, even where they need it too.
+    for premise in sorted(definitions, key=lambda p: not (p.head and p.head.member == "*")):
+        visit(premise)
+    shapes = sorted(
+        (p for p in premises if p.kind == "shape"), key=lambda p: bool(p.head and p.head.member)
+    )
+    bounds = [p for p in premises if p.kind == "bound" and not p.subjects & defined]
+    early = [*shapes, *bounds, *ordered]
+    return early + [premise for premise in premises if premise not in early]
+
+
+def _declare(reader: Reader, premises: Sequence[Premise]) -> None:
+    reader.lenient = True
+    for premise in premises:
+        if premise.kind in ("fact", "bound"):
+            reader.assume(premise.text)
+        elif premise.trait is None:
+            facts = reader.scope.facts
+            reader.declare(premise.text)
+            if (
+                premise.kind == "definition"
+                and premise.head
+                and premise.head[1:] != ("", False)
+                and reader.scope.facts != facts
+            ):
+                raise NotationError(
+                    "gdew cannot tell what this defines.", Place(premise.text, 0, 1)
+                )
+
+
+def _read(
+    reader: Reader, link: Link, premises: Sequence[Premise]
+) -> tuple[Relation, dict[Symbol, FunctionClass], bool]:
+    _declare(reader, premises)
+    relation = reader.chain(_as_read(link))
+    left, right = (reader.side(side) for side in relation.sides)
+    differentiates = any(
+        isinstance(node, Derivative) for side in (left, right) for node in walk(side)
+    )
+    is_transposed = (
+        differentiates and left.is_row != right.is_row and len(left.axes) == len(right.axes) == 1
+    )
+    if is_transposed:
+        right, reader.strain = build.transpose(right), reader.strain + 2
+    statement = reader.related(relation.signs[0], left, right, relation)
+    return statement, _classes(reader, premises), is_transposed
+
+
+def _classes(reader: Reader, premises: Sequence[Premise]) -> dict[Symbol, FunctionClass]:
+    classes: dict[Symbol, FunctionClass] = {}
+    for premise in premises:
+        if (trait := premise.trait) is None:
+            continue
+        value: Expr | bool = True
+        if spare := _SPARE_CONSTANTS.get(trait.name):
+            value = reader.expression(trait.constant or rf"{spare}_{{\mathrm{{class}}}}")
+            reader.strain += 9 * bool(value.shape)
+        fields: dict[str, Any] = {trait.name: value}
+        for symbol in reader.scope.symbols.values():
+            if symbol.role == "function" and symbol.name._replace(below="") in named(premise.text):
+                classes[symbol] = replace(classes.get(symbol, FunctionClass()), **fields)
+    return classes
+
+
+def _with_conventions(statement: Relation, scope: Scope) -> Scope:
+    """An undeclared η is positive, a covariance definite, and a defined value in its range."""
+    parts = [statement, *scope.facts, *(definition.value for definition in scope.definitions)]
+    domains = dict(scope.domains)
+    covariances = {symbol for part in parts for symbol in _covariances(part)}
+    for symbol in scope.symbols.values():
+        if symbol.role != "value":
+            continue
+        is_square = len(symbol.shape) == 2 and symbol.shape[0] == symbol.shape[1]
+        if is_square and (symbol in covariances or symbol.name.letter == "Sigma"):
+            domains[symbol] = replace(
+                scope.domain(symbol),
+                symmetric=True,
+                definite=scope.domain(symbol).definite or "strict",
+            )
+        elif (
+            symbol in scope.guessed and not symbol.shape and symbol.name.letter in _USUALLY_POSITIVE
+        ):
+            if scope.domain(symbol) == Domain():
+                domains[symbol] = Domain(lower=Bound(ZERO, closed=False))
+    ranges = [
+        relation
+        for symbol, value in scope.values.items()
+        if not symbol.shape and scope.domain(symbol) != Domain() and free_symbols(value)
+        for relation in declarations_of(
+            Named(symbol, value), replace(scope.domain(symbol), integer=False)
+        )
+    ]
+    return replace(scope, domains=domains).with_facts(ranges)
+
+
+def _covariances(expr: Expr) -> Iterator[Symbol]:
+    """The matrices in the covariance of a normal density."""
+    for node in walk(expr):
+        is_density = (
+            isinstance(node, Named)
+            and node.standard
+            and _label(node) in ("normal", "E", "Cov", "Var")
+        )
+        for part in walk(node) if is_density or isinstance(node, Integral) else ():
+            if isinstance(part, ArrayFunction) and part.function == "det":
+                matrices = [s for s in free_symbols(part) if len(s.shape) == 2]
+                yield from matrices if len(matrices) == 1 else ()
+
+
+def _label(node: Named) -> str:
+    symbols = free_symbols(node.label)
+    return symbols[0].name.letter if symbols else ""
+
+
+def flaw(reading: Reading) -> str:
+    """Why testing this reading would show nothing, if so."""
+    scope = reading.scope
+    defined = {*scope.values, *(definition.function for definition in scope.functions)}
+    for symbol in (s for part in reading.parts for s in free_symbols(part) if s in defined):
+        return f"gdew cannot write out {symbol.name.text} from its definition."
+    for node in walk(reading.statement):
+        if isinstance(node, Derivative):
+            used = free_symbols(node.body)
+            if node.variable not in used and not any(map(scope.definitions_of, used)):
+                names = [symbol.name.text for symbol in used if symbol not in scope.sizes]
+                if names:
+                    return f"nothing says how {names[0]} depends on {node.variable.name.text}."
+    return ""

@@ -1,0 +1,228 @@
+"""A document as sentences with their formulas, between headings and `gdew:` comments."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from gdew.errors import GdewError
+from gdew.notation.macros import Macros, Origin, Stream, Token, spelled, tokenize
+from gdew.notation.reader.parser import parse
+from gdew.notes.formulas import Formula, Words, split
+from gdew.notes.layout import DISPLAYS, skip_columns
+
+_HEADINGS = {rf"\{name}" for name in ["part", "chapter", "section", "subsection", "subsubsection"]}
+_BLOCKS = re.compile(
+    r"(?:theorem|thm|lemma|lem|proposition|prop|corollary|cor|fact|claim|definition|defn?|example"
+    r"|exercise|problem|question|assumption|remark|algorithm|frame(?!d)[a-z]*|vbframe)\*?"
+)
+_CITING = re.compile(r"\\(?:[a-zA-Z]*(?:label|ref|cite[a-z]*)|includegraphics|[vh]space|color)")
+_ABBREVIATION = re.compile(
+    r"(?i)\b(e\.g|i\.e|w\.r\.t|s\.t|i\.i\.d|w\.l\.o\.g|cf|vs|eq|et al|resp)\."
+)
+_END = re.compile(r"(?:(?<=[.?!])\s+(?!\s)|(?<=\ue001)\s*(?=[A-Z]))(?!Here\b|[Ww]here\b)|\n")
+_END_OF_MATHEMATICS = "\ue002"
+_RESERVED = str.maketrans("@\ue001\ue003", "   ")
+"""The signs that start a formula's number, and that end it for a display and an inline one."""
+_DEPTH = 8
+
+PLACEHOLDER = re.compile(r"@(\d+)")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Lower-case words, in which @0, @1, … stand for the formulas."""
+
+    text: str
+    formulas: tuple[Formula, ...]
+
+
+class Boundary(NamedTuple):
+    """A paragraph's end, the start or end of a theorem, slide or the like, or a heading."""
+
+    kind: Literal["paragraph", "block", "heading"]
+    name: str = ""
+
+
+class Directive(NamedTuple):
+    word: str
+    argument: str
+    origin: Origin
+
+
+Passage = Sentence | Boundary | Directive
+_Piece = str | Formula | Boundary | Directive
+
+
+def passages(tokens: list[Token]) -> Iterator[Passage]:
+    text: list[str] = []
+    formulas: list[Formula] = []
+    pending, is_used = "", False
+    for piece in (*_pieces(Stream(_body(tokens)), 0), Boundary("paragraph")):
+        if piece == _END_OF_MATHEMATICS:
+            pending, is_used = ("" if is_used else pending), False
+        elif isinstance(piece, str):
+            text.append(piece.translate(_RESERVED))
+        elif isinstance(piece, Formula):
+            is_used |= bool(piece.links)
+            text.append(f" @{len(formulas)}" + ("\ue001" if piece.display else "\ue003"))
+            formulas.append(replace(piece, directive=pending))
+        elif isinstance(piece, Directive) and piece.word in ("skip", "define", "claim"):
+            pending = piece.word
+        else:
+            yield from _sentences("".join(text), formulas)
+            yield piece
+            text, formulas = [], []
+
+
+def declaration(text: str, origin: Origin, macros: Macros) -> Sentence:
+    """A formula, or words with their formulas between dollar signs: "$f$ is convex"."""
+    source = macros.expand(text if "$" in text else f"${text}$")
+    found = [p for p in passages(list(tokenize(source, origin))) if isinstance(p, Sentence)]
+    if len(found) != 1:
+        raise GdewError(f"{origin.file}: give one declaration at a time, not {text!r}.")
+    formulas = found[0].formulas
+    if "$" not in text and not any(formula.links for formula in formulas):
+        raise GdewError(
+            rf"{origin.file}: {text!r} states nothing; write, say, x \in \mathbb{{R}}^d."
+        )
+    for formula in formulas:
+        parse(formula.text)
+    return found[0]
+
+
+def _body(tokens: list[Token]) -> list[Token]:
+    """The tokens of the document proper, and the preamble's `gdew:` comments."""
+    marks = [
+        at
+        for at, token in enumerate(tokens)
+        if token.text in (r"\begin", r"\end")
+        and "".join(part.text for part in tokens[at + 1 : at + 11]) == "{document}"
+    ]
+    if not marks or tokens[marks[0]].text == r"\end":
+        return tokens[: marks[0] if marks else None]
+    comments = [token for token in tokens[: marks[0]] if token.text[0] == "%"]
+    return comments + tokens[marks[0] : marks[-1] if marks[1:] else None]
+
+
+def _sentences(text: str, formulas: list[Formula]) -> Iterator[Sentence]:
+    text = _ABBREVIATION.sub(lambda match: match[1].replace(".", ""), text)
+    for part in _END.split(text):
+        own: list[Formula] = []
+
+        def renumbered(match: re.Match[str], own: list[Formula] = own) -> str:
+            own.append(formulas[int(match[1])])
+            return f"@{len(own) - 1}"
+
+        words = re.sub("\ue001|\ue003(?=\\d)", " ", PLACEHOLDER.sub(renumbered, part))
+        words = words.replace("\ue003", "").lower()
+        if words := " ".join(words.split()):
+            yield Sentence(words, tuple(own))
+
+
+def _pieces(stream: Stream, depth: int) -> Iterator[_Piece]:
+    while stream:
+        token = stream.popleft()
+        text = token.text
+        if text[0] == "%":
+            yield _directive(token)
+        elif text.isspace():
+            yield (
+                Boundary("paragraph") if text.count("\n") > 1 and not _display_near(stream) else " "
+            )
+        elif text in ("$", r"\(", r"\[", r"\ensuremath"):
+            display = text == r"\[" or (text == "$" and bool(stream) and stream[0].text == "$")
+            yield from _mathematics(_delimited(text, display, stream), display, depth)
+        elif text in (r"\begin", r"\end"):
+            yield from _environment(text, stream, depth)
+        elif text in _HEADINGS:
+            if stream.accept("*") or (stream and stream[0].text in "[{"):
+                stream.option()
+                stream.argument()
+            yield Boundary("heading")
+        elif _CITING.fullmatch(text):
+            stream.accept("*")
+            stream.option()
+            stream.argument()
+            yield " "
+        elif text in (r"\item", r"\paragraph", r"\State", r"\STATE", "&"):
+            yield "\n"
+        else:
+            yield "" if text in "{}" else " " if text[0] == "\\" or text == "~" else text
+
+
+def _display_near(stream: Stream) -> bool:
+    """Whether a display follows. Markdown sets one apart although the sentence goes on."""
+    return bool(stream) and (
+        stream[0].text == r"\[" or stream[0].text.islower() > (stream[0].text[0] == "\\")
+    )
+
+
+def _directive(comment: Token) -> Directive:
+    word, _, argument = comment.text.partition("gdew:")[2].strip().partition(" ")
+    return Directive(word, argument.strip(), comment.origin)
+
+
+def _delimited(opener: str, display: bool, stream: Stream) -> list[Token]:
+    """The tokens up to the closing sign. A formula that lacks it ends with its paragraph."""
+    if opener == r"\ensuremath":
+        return stream.argument()
+    closer = {"$": "$", r"\(": r"\)", r"\[": r"\]"}[opener]
+    if opener == "$" and display:
+        stream.popleft()
+    tokens: list[Token] = []
+    depth = 0
+    while stream and (stream[0].text != closer or (closer == "$" and depth > 0)):
+        if stream[0].text.count("\n") > 1 and closer != r"\]":
+            return tokens
+        depth += (stream[0].text == "{") - (stream[0].text == "}")
+        tokens.append(stream.popleft())
+    for _ in range(1 + (opener == "$" and display)):
+        stream.accept(closer)
+    return tokens
+
+
+def _environment(command: str, stream: Stream, depth: int) -> Iterator[_Piece]:
+    name = stream.word()
+    if command == r"\begin" and name in DISPLAYS:
+        skip_columns(name, stream)
+        yield from _mathematics(list(_until_end(name, stream)), True, depth)
+    elif _BLOCKS.fullmatch(name.lower()) or name == "proof":
+        if command == r"\begin":
+            stream.option()
+            if "frame" in name and stream and stream[0].text == "{":
+                stream.argument()
+        yield Boundary("block", name.lower().rstrip("*") if command == r"\begin" else "")
+
+
+def _until_end(name: str, stream: Stream) -> Iterator[Token]:
+    while stream:
+        token = stream.popleft()
+        if token.text != r"\end":
+            yield token
+            continue
+        inside = stream.argument()
+        if spelled(part.text for part in inside) == name:
+            return
+        yield from (token, token._replace(text="{"), *inside, token._replace(text="}"))
+
+
+def _mathematics(tokens: list[Token], display: bool, depth: int) -> Iterable[_Piece]:
+    yield from (_directive(token) for token in tokens if token.text[0] == "%")
+    for part in split(tokens, display=display):
+        if not isinstance(part, Words):
+            yield part
+        elif depth < _DEPTH:
+            words = [
+                p for p in _pieces(Stream(part.tokens), depth + 1) if not isinstance(p, Boundary)
+            ]
+            if part.aside:
+                words = [
+                    " ⟨ ",
+                    *(re.sub("[.?!\n]", "", w) if isinstance(w, str) else w for w in words),
+                    " ⟩ ",
+                ]
+            yield from (word.lower() if isinstance(word, str) else word for word in words)
+            yield " " * display
+    if not depth:
+        yield _END_OF_MATHEMATICS

@@ -1,0 +1,102 @@
+"""A file of notes as TeX tokens, with the author's macros written out."""
+
+import json
+import json.decoder
+import json.scanner
+import re
+from bisect import bisect
+from collections import deque
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from gdew.errors import GdewError
+from gdew.files import read_text
+from gdew.notation.macros import Macros, Origin, Token, tokenize
+from gdew.notes.markdown import as_latex
+
+_MARKDOWN = (".md", ".markdown", ".qmd", ".rmd")
+_LATEX = (".tex", ".ltx", ".latex")
+
+
+def document_tokens(path: Path, macros: Macros) -> list[Token]:
+    suffix = path.suffix.lower()
+    if suffix == ".ipynb":
+        return list(macros.expanded(_notebook_tokens(path)))
+    if suffix in _MARKDOWN:
+        return list(macros.expanded(tokenize(as_latex(read_text(path)), Origin(path, 1))))
+    if suffix not in _LATEX:
+        kinds = ", ".join((*_LATEX[:1], *_MARKDOWN[::2], ".ipynb"))
+        raise GdewError(f"{path}: gdew checks files that end in {kinds}.")
+    if root := _root_of(path):
+        deque(takewhile(lambda token: token.origin.file.name != path.name, macros.read(root)), 0)
+    return list(macros.read(path))
+
+
+def _root_of(chapter: Path) -> Path | None:
+    """The document whose macros a chapter uses: the one it names, or one nearby that inputs it."""
+    text = read_text(chapter)
+    if named := re.search(r"(?im)^%\s*!TEX\s+root\s*=\s*(\S.*?)\s*$", text):
+        root = chapter.parent / named[1]
+        if root.is_file() and not root.samefile(chapter):
+            return root
+    if r"\documentclass" in text:
+        return None
+    inputs = rf"\\(?:input|include)\s*\{{(?:[^{{}}]*/)?{re.escape(chapter.stem)}(?:\.tex)?\}}"
+    pattern = re.compile(rf"(?s)\\documentclass.*{inputs}".encode())
+    folder = chapter.resolve().parent
+    nearby = (*sorted(folder.glob("*.tex")), *sorted(folder.parent.glob("*.tex")))
+    return next((p for p in nearby if p.is_file() and pattern.search(p.read_bytes())), None)
+
+
+class _Located(str):
+    """A string of a JSON file that knows where it starts."""
+
+    offset: int
+
+
+def _located(text: str, start: int, strict: bool) -> tuple[str, int]:
+    value, end = json.decoder.scanstring(text, start, strict)  # type: ignore[attr-defined]
+    string = _Located(value)
+    string.offset = start
+    return string, end
+
+
+def _notebook_tokens(path: Path) -> Iterator[Token]:
+    """The Markdown cells, each token placed at its line of the file itself."""
+    text = read_text(path)
+    line_ends = [match.start() for match in re.finditer("\n", text)]
+    for cell, source in _markdown_cells(path, text):
+        lines = [bisect(line_ends, part.offset) + 1 for part in source]
+        rows = lines[:1] + [
+            lines[min(at + 1, len(lines) - 1) if part.endswith("\n") else at]
+            for at, part in enumerate(source)
+            for _ in range(part.count("\n"))
+        ]
+        latex = as_latex("".join(source).replace("\r", "")) + "\n\n"
+        for token in tokenize(latex, Origin(path, 0)):
+            yield Token(token.text, Origin(path, rows[min(token.origin.line, len(rows) - 1)], cell))
+
+
+def _markdown_cells(path: Path, text: str) -> Iterator[tuple[int, list[_Located]]]:
+    decoder: Any = json.JSONDecoder()
+    decoder.parse_string = _located
+    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    advice = "Open it in Jupyter and save it again."
+    try:
+        notebook = decoder.decode(text)
+    except json.JSONDecodeError as error:
+        raise GdewError(f"{path}:{error.lineno}: this is not JSON: {error.msg}. {advice}") from None
+    except (RecursionError, ValueError):
+        notebook = None
+    cells = notebook.get("cells") if isinstance(notebook, dict) else None
+    if not isinstance(cells, list):
+        raise GdewError(f"{path}: this has no list of cells, so it is no notebook. {advice}")
+    for number, cell in enumerate(cells, start=1):
+        source = cell.get("source", []) if isinstance(cell, dict) else None
+        parts: list[Any] = source if isinstance(source, list) else [source]
+        if not all(isinstance(part, _Located) for part in parts):
+            raise GdewError(f"{path}: the source of cell {number} is not text. {advice}")
+        if cell.get("cell_type") == "markdown" and parts:
+            yield number, parts
