@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from gdew.derive.algebra.arrange import chained, summed
+from gdew.derive.algebra.arrange import chained
 from gdew.derive.algebra.nodes import (
     Delta,
     Element,
@@ -19,7 +20,6 @@ from gdew.derive.algebra.nodes import (
     SumOver,
     is_span,
     looked_into,
-    whole_range,
 )
 from gdew.derive.algebra.reduction import over
 from gdew.notation import build
@@ -103,6 +103,8 @@ def contracted(lift: Lifter, form: Over, axes: Sequence[Form]) -> e.Expr | None:
     if opened is None:
         return None
     body, index = opened
+    if len(axes) == 2 and not form.has(Pending) and len(terms := _separated(form, axes)) > 1:
+        return lift(sp.Add(*terms), tuple(axes))
     if isinstance(form, MaxOver) and isinstance(body, Magnitude) and not axes:
         return e.Norm(lift(body.args[0], (index,)), e.INFINITY)
     if not isinstance(form, SumOver):
@@ -141,7 +143,7 @@ def _product(
     along = [factor for factor in factors if not factor.has(*axes)]
     sides = [[factor for factor in factors if factor.has(axis)] for axis in axes]
     if len(along) + sum(map(len, sides)) > len(factors):
-        return _termwise(lift, factors, index, axes)
+        return None
     if len(axes) == 1 and not along and len(factors) == 2:
         pair = lift(factors[0], (axes[0], index)), lift(factors[1], (index, axes[0]))
         return e.ArrayFunction("diagonal", chained(*pair))
@@ -152,23 +154,18 @@ def _product(
     return chained(left, *middle, lift.each(sides[1], (index, axes[1])))
 
 
-def _termwise(
-    lift: Lifter, factors: Sequence[Form], index: Form, axes: Sequence[Form]
-) -> e.Expr | None:
-    """A sum whose terms are each a matrix product, though they have no factor in common."""
-    split = next((f for f in factors if f.is_Add and all(map(f.has, axes))), None)
-    if split is None or any(isinstance(factor, Share) for factor in factors):
-        return None
-    others = [factor for factor in factors if factor is not split]
-    span = whole_range(lift.algebra.lower(lift.sizes[index]))
-    terms = [
-        lift(over(SumOver, sp.Mul(term, *others), index, span), tuple(axes)) for term in split.args
-    ]
-    return (
-        None
-        if any(isinstance(n, e.Reduce) for term in terms for n in walk(term))
-        else summed(terms, lift.rank)
-    )
+def _separated(form: Form, axes: Sequence[Form]) -> list[Form]:
+    """The terms of `form` once each sum of parts that have both axes is multiplied out."""
+    if not all(map(form.has, axes)):
+        return [form]
+    if form.is_Add:
+        return [part for term in form.args for part in _separated(term, axes)]
+    if form.is_Mul:
+        return [sp.Mul(*parts) for parts in product(*(_separated(f, axes) for f in form.args))]
+    if isinstance(form, SumOver):
+        body, index = form.opened()
+        return [over(SumOver, term, index, form.range) for term in _separated(body, axes)]
+    return [form]
 
 
 def _scalar(lift: Lifter, factors: Sequence[Form], index: Form) -> e.Expr | None:
