@@ -82,6 +82,9 @@ class BallArithmetic(Arithmetic):
         )
 
     def plain(self, value: Ball) -> Any:
+        # An infinite limit is exact; an infinite result is not.
+        if value.radius and not gmpy2.is_finite(value.centre):
+            raise Undecided("a value is out of range")
         return self._to_mpmath(value.centre)
 
     def total(self, terms: Sequence[Ball]) -> Ball:

@@ -71,29 +71,35 @@ class FitReference:
         return (STEPS, *np.shape(arguments["start"]))
 
     def judge(self, arguments: Arguments, output: Output | None) -> Judgement:
-        total = int(np.prod(self.shape(arguments)))
-        point, judgement = np.ravel(arguments["start"]), Judgement(total)
-        rows: list[object] = []
         iterates = None if output is None else output.reshape(STEPS, -1)
-        for t in range(1, STEPS + 1):
-            try:
-                runs = [self._run(arguments, [*rows, g]) for g in self._gradients(arguments, point)]
-            except NoValue:
-                return Judgement(total, total)
-            seen = None if iterates is None else iterates[:t]
-            judged = [(self.simulation.judge(run, seen), run) for run in runs]
-            judgement, run = min(
-                judged, key=lambda pair: (pair[0].miss is not None, pair[0].undecided)
-            )
+        judgement = self._from(arguments, iterates, [], np.ravel(arguments["start"]))
+        if not (miss := judgement.miss):
+            return judgement
+        place = np.unravel_index(miss.position[1], np.shape(arguments["start"]))
+        return judgement._replace(miss=miss._replace(position=(miss.round - 1, *map(int, place))))
+
+    def _from(
+        self, arguments: Arguments, iterates: Output | None, rows: list[object], point: Output
+    ) -> Judgement:
+        """The best of the ways to go on from `point`, which the gradients `rows` led to."""
+        t, total = len(rows) + 1, STEPS * len(point)
+        undecided, failures = Judgement(total, total - len(rows) * len(point)), []
+        try:
+            runs = [self._run(arguments, [*rows, g]) for g in self._gradients(arguments, point)]
+        except NoValue:
+            return undecided
+        for run in runs:
+            judgement = self.simulation.judge(run, None if iterates is None else iterates[:t])
             rounded = run | {"stream": np.vectorize(lambda ball: float(ball.centre))(run["stream"])}
             if judgement.undecided or not self.simulation.conditions.admit(rounded):
-                return Judgement(total, total - (t - 1) * len(point))
-            if miss := judgement.miss:
-                place = np.unravel_index(miss.position[1], np.shape(arguments["start"]))
-                return judgement._replace(miss=miss._replace(position=(t - 1, *map(int, place))))
-            rows = list(run["stream"])
-            point = (self.simulation.expected(run) if iterates is None else iterates)[t - 1]
-        return judgement
+                return undecided
+            if not judgement.miss and t < STEPS:
+                reached = (self.simulation.expected(run) if iterates is None else iterates)[t - 1]
+                judgement = self._from(arguments, iterates, list(run["stream"]), reached)
+            if not judgement.miss:
+                return judgement
+            failures.append(judgement)
+        return max(failures, key=lambda failure: failure.comparisons)
 
     def _run(self, arguments: Arguments, rows: list[object]) -> Arguments:
         return arguments | {"start": np.ravel(arguments["start"]), "stream": np.array(rows, object)}

@@ -69,6 +69,7 @@ def check_implementation(
             implementation=implementation,
             reference=reference,
             pinned=tuple(pinned),
+            may_decline=True,
             explain=partial(_explain, derived, reference, implementation.fixed_numbers),
             runner=runner,
         )

@@ -19,7 +19,7 @@ from gdew.verify.results import Check, Kind, Outcome
 
 _OUTCOMES: dict[str, Outcome] = {"holds": "tested", "fails": "failed", "undecided": "undecided"}
 _SECONDS = 60.0
-_POINTS = {"step": 3, "result": 4, "update": 4, "claim": 12}
+_POINTS = {"step": 5, "result": 10, "update": 8, "claim": 16}
 
 
 @dataclass(frozen=True)

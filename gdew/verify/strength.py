@@ -13,6 +13,9 @@ from gdew.verify.settings import Settings
 from gdew.verify.simulation import Simulation, simulation_of
 from gdew.verify.variants import Variant, can_run, variants
 
+_SHORT = 20
+"""An edit that no stream of up to this size exposes is probably an equivalent one."""
+
 
 def edit_jobs(
     derived: Derived, subject: str, settings: Settings
@@ -37,10 +40,16 @@ def _fate(
 ) -> tuple[Outcome, str]:
     """The edited rule, computed exactly and rounded once, stands in for faulty code."""
     code = simulation.edited(variant.update, variant.scope)
-    if any(simulation.judge(each, code.expected(each)).miss for each in inputs):
+
+    def caught(some: Sequence[Arguments]) -> bool:
+        return any(simulation.judge(each, code.expected(each)).miss for each in some)
+
+    if caught([each for each in inputs if each["stream"].size <= _SHORT]):
         return "caught", ""
     same = same_iterates(simulation.update, simulation.declared, variant.update, variant.scope)
-    finding = examine(*same, seed=seed, points=40, seconds=60)
+    finding = examine(*same, seed=seed, points=20, seconds=60)
     if finding.outcome == "holds":
         return "equivalent", finding.reason
+    if caught([each for each in inputs if each["stream"].size > _SHORT]):
+        return "caught", ""
     return "failed" if finding.outcome == "fails" else "undecided", f"not caught: {finding.reason}"

@@ -33,6 +33,8 @@ class Trial:
     reference: Reference
     pinned: Sequence[str] = ()
     """Arguments that the code has no say in, and that shrinking must leave alone."""
+    may_decline: bool = False
+    """Whether the code may raise at the very end of a hyperparameter's range, such as β = 0."""
     explain: Callable[[Evidence], str] = lambda _: ""
     """Names what the code computes instead."""
     runner: Runner = field(default_factory=Runner)
@@ -49,10 +51,19 @@ class Trial:
 
     def _call(self, arguments: Arguments) -> Reply:
         reply = self.implementation(arguments)
+        if reply.fault == "raised" and self.may_decline and self._is_at_an_end(arguments):
+            return Reply(message=reply.message)
         if reply.output is None or reply.output.shape == (shape := self.reference.shape(arguments)):
             return reply
         message = f"it returned shape {reply.output.shape}, not {shape}"
         return Reply(fault="wrong shape", message=message)
+
+    def _is_at_an_end(self, arguments: Arguments) -> bool:
+        numbers = (
+            s for s in self.reference.slots if not (s.axes or s.is_whole or s.name in self.pinned)
+        )
+        bounds = self.reference.conditions.bounds
+        return any(arguments[slot.name] in bounds(slot, arguments) for slot in numbers)
 
     def _judge_all(self, cases: Sequence[Case]) -> list[Judgement]:
         return [self.reference.judge(case.arguments, case.reply.output) for case in cases]
@@ -76,6 +87,8 @@ class Trial:
         if 2 * undecided >= total:
             return check(outcome="undecided", message=_why_undecided(cases))
         note = "; what it printed was discarded" * any(case.reply.printed for case in cases)
+        if declined := sum(case.reply.output is None and not case.reply.fault for case in cases):
+            note += f"; no answer for {declined}"
         message = f"{len(cases)} inputs in {self.reference.precision.dtype}{note}"
         return check(outcome="tested", message=message)
 

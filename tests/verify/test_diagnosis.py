@@ -103,6 +103,16 @@ def test_a_hyperparameter_can_be_held_fixed(quickly):
         quickly("momentum", no_beta, beta=1.5)
 
 
+def test_code_may_refuse_the_end_of_a_range(quickly):
+    def needs_momentum(start, stream, *, eta, beta):
+        assert beta > 0
+        return right_code.momentum__filter(start, stream, eta=eta, beta=beta)
+
+    verdict = quickly("momentum", needs_momentum)
+    assert verdict.status == 0
+    assert "no answer for" in verdict.checks[0].message
+
+
 def test_the_one_line_assertion():
     assert_implements(right_code.gd__cumulative, "gd")
     with pytest.raises(AssertionError, match="overwrote its input start"):
