@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from mpmath import MPContext
@@ -30,10 +30,6 @@ MAX_ARGUMENT_BITS = 1000
 
 _GROWING = ("sinh", "cosh", "gamma")
 _SATURATING = ("tanh", "erf")
-
-
-# A softmax, or any weight beside its normaliser, asks for each exponential twice.
-_exp = lru_cache(maxsize=1024)(mpf_exp)
 
 
 class Arithmetic:
@@ -164,7 +160,7 @@ class Arithmetic:
     def _exp(self, x: Real) -> Real:
         negative, _, exponent, length = x._mpf_
         if exponent + length <= MAX_ARGUMENT_BITS:
-            return self._stretched(self.context.make_mpf(_exp(x._mpf_, self.context.prec, "n")))
+            return self._stretched(self.context.make_mpf(mpf_exp(x._mpf_, self.context.prec, "n")))
         if not negative:
             raise Undecided("the argument of exp is too large")
         self.stretch = 1 << MAX_ARGUMENT_BITS

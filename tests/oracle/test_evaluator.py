@@ -38,6 +38,8 @@ X = np.array([1.0, -2.0, 0.5])
         (r"A^{-1/2} A^{3/2}", S, S),
         (r"A_{2,3} A_{:,1}", A, A[1, 2] * A[:, 0]),
         (r"\operatorname{diag}(x) \operatorname{diag}(A)", A, X * np.diag(A)),
+        (r"\sum_{i=1}^d 2 x_i e^{x_i} / (3 + x_i)", A, sum(2 * X * np.exp(X) / (3 + X))),
+        (r"\sum_{i=1}^2 x_i^2 + \sum_{i=1}^d i x_i A_{i,i}", A, 5 + [1, 2, 3] * X @ np.diag(A)),
         (r"\prod_{i=1}^d x_i + \sum_{i=3}^2 x_i + \max_i x_i", A, X.prod() + X.max()),
     ],
 )

@@ -9,7 +9,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from gdew.notation.build import split_offset
-from gdew.notation.expression import ZERO, Binder, Call, Expr, MatrixPower, Member, Named, Symbol
+from gdew.notation.expression import (
+    ZERO,
+    Binder,
+    Call,
+    Expr,
+    Hadamard,
+    MatrixPower,
+    Member,
+    Named,
+    Symbol,
+)
 from gdew.notation.names import Name
 from gdew.notation.scope import Scope
 from gdew.notation.traversal import free_symbols
@@ -28,7 +38,7 @@ MIN_DIGITS = 5
 """A numerical method that reaches fewer digits has no answer."""
 MAX_SIZE = 1000
 
-_COSTLY = (Binder, Call, MatrixPower, Named)
+_COSTLY = (Binder, Call, Hadamard, MatrixPower, Named)
 
 
 class Cell:

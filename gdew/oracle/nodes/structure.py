@@ -14,6 +14,7 @@ from gdew.oracle.arrays import Value, Vector, flat, shaped, sizes_of
 from gdew.oracle.failures import OutOfRange, Undecided, Undefined
 from gdew.oracle.methods.limits import series
 from gdew.oracle.nodes.algebra import scalar_function
+from gdew.oracle.nodes.coordinates import terms_as_vector
 from gdew.oracle.nodes.machine import Cell, Code, Machine, Site
 from gdew.oracle.nodes.relations import condition
 from gdew.oracle.point import Formula
@@ -183,7 +184,8 @@ def array(expr: node.Array, site: Site) -> Code:
 def reduction(expr: node.Reduce, site: Site) -> Code:
     if isinstance(expr.over, node.Span) and expr.over.last == node.INFINITY:
         return series(expr, expr.over.first, site)
-    operation, terms = expr.operation, _terms(expr, expr.over, site)
+    operation, vector = expr.operation, terms_as_vector(expr)
+    terms = site.code(vector) if vector else _terms(expr, expr.over, site)
     empty = _spread(site, node.ONE if operation == "prod" else node.ZERO, expr)
     combine: Callable[[Vector], Value] = site.arithmetic.total
     if operation != "sum":
