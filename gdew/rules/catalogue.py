@@ -15,7 +15,8 @@ class Listing(NamedTuple):
 
 def path_of(name: str) -> Path | None:
     """The file of the catalogue rule `name`, if there is one."""
-    return next((path for path in _FOLDER.glob("*.toml") if path.stem == name), None)
+    spelled = name.replace("_", "-")
+    return next((path for path in _FOLDER.glob("*.toml") if path.stem == spelled), None)
 
 
 def listings() -> list[Listing]:
