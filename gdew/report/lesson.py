@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gdew import numeric
 from gdew.derive import Derivation, Derived, layout
-from gdew.notation.expression import Expr
+from gdew.notation.expression import Expr, Member
 from gdew.notation.scope import Scope
 from gdew.notation.traversal import free_symbols
 from gdew.report import blocks as b
@@ -178,11 +178,8 @@ class Lesson:
 
 def _stated(update: Update) -> list[Expr]:
     """The update, with what a reader should meet first in front."""
-    return [
-        update.iterate,
-        *update.streams,
-        *layout.equations((*update.equations, *update.initial)),
-    ]
+    streams = (Member(each, (update.round,)) for each in update.streams)
+    return [update.iterate, *streams, *layout.equations((*update.equations, *update.initial))]
 
 
 def _as_stated(derived: Derived) -> Scope:

@@ -73,18 +73,18 @@ class Said:
             gist: each
             for each in setting(exprs, scope)
             if (gist := _gist(each)) not in self._declarations and gist[0] not in without
-            if not (each.left in indices and _counts_on(each.right))
         }
         self._declarations.update(new if keep else ())
         groups: dict[object, list[Relation]] = {}
-        for each in new.values():
+        shown = [d for d in new.values() if not (d.left in indices and _counts_on(d.right))]
+        for each in shown:
             is_plain = isinstance(each.left, Symbol | Member)
             groups.setdefault((each.sign, each.right) if is_plain else each, []).append(each)
         items: list[list[Inline]] = [
             [*(part for each in group[:-1] for part in (each.left, ", ")), group[-1]]
             for group in groups.values()
         ]
-        comma = "; " if len(items) < len(new) else ", "
+        comma = "; " if len(items) < len(shown) else ", "
         return ["Let ", *listed(items, comma), ". "] if items else []
 
 

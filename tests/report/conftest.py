@@ -73,7 +73,7 @@ def pdflatex():
             words = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", path.name]
             subprocess.run(words, cwd=path.parent, capture_output=True, timeout=300)
         log = path.with_suffix(".log").read_text("utf-8", "replace")
-        flaws = r"^(?:!|Overfull \\hbox|Missing character|.*(?:undefined|multiply.defined)).*\n.*"
+        flaws = r"^(?:!|Overfull|Missing character|.*(?:undefined|multiply.defined)).*\n.*"
         assert re.findall(flaws, log, re.MULTILINE) == []
         return log
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-_INCHES = 6.4
+_INCHES, _ROW = 6.4, 0.22
+_COLUMNS = 3
 _LINES: list[dict[str, Any]] = [
     {"color": "0.0", "linestyle": "-", "marker": "o"},
     {"color": "0.45", "linestyle": (0, (4, 1.5)), "marker": "s", "markerfacecolor": "white"},
@@ -29,7 +31,10 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
-    "legend.handlelength": 3.0,
+    "legend.handlelength": 2.5,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 1.0,
+    "legend.borderaxespad": 0,
     "lines.linewidth": 1.1,
     "lines.markersize": 2.8,
     "lines.markeredgewidth": 0.7,
@@ -92,11 +97,7 @@ class Plot:
     @property
     def _height(self) -> float:
         left, right, bottom, top = (self.panels[0].window or (0, 1, 0, 1))[:4]
-        is_labelled = any(line.label for panel in self.panels for line in panel.lines)
-        return (
-            min(2.3, _INCHES / len(self.panels) * (top - bottom) / (right - left) + 0.2)
-            + 0.3 * is_labelled
-        )
+        return min(2.3, _INCHES / len(self.panels) * (top - bottom) / (right - left) + 0.2)
 
     def drawn(self, suffix: str) -> bytes:
         """As a .pdf or .svg file, whatever the user's own Matplotlib settings."""
@@ -104,11 +105,9 @@ class Plot:
         from matplotlib.figure import Figure
 
         with style.context(["default", _STYLE]):
-            figure = Figure(figsize=(_INCHES, self._height), layout="constrained")
+            figure = Figure(figsize=(_INCHES, self._height))
             grid = figure.subplots(1, len(self.panels), squeeze=False)[0]
-            for axes, panel in zip(grid, self.panels, strict=True):
-                _draw(axes, panel)
-            _legends(figure, grid, self.panels)
+            _legends(figure, list(map(_draw, grid, self.panels)))
             undated = {"CreationDate": None} if suffix == ".pdf" else {"Date": None}
             file = io.BytesIO()
             figure.savefig(
@@ -117,65 +116,43 @@ class Plot:
         return file.getvalue()
 
 
-def _draw(axes: Any, panel: Panel) -> None:
+def _draw(axes: Any, panel: Panel) -> dict[str, Any]:
+    """Returns the lines that have a label."""
     for points, filled in panel.outlines:
         if filled:
             axes.fill(*points.T, facecolor=(0, 0, 0, 0.07), edgecolor="0.4", linewidth=0.6)
         else:
             axes.plot(*points.T, color="0.82", linewidth=0.6, zorder=0)
+    key = {}
     for line in panel.lines:
         look = _LINES[line.style] | ({} if line.marked else {"marker": ""})
-        axes.plot(*line.points.T, **look)
+        (key[line.label],) = axes.plot(*line.points.T, **look)
     axes.set_title(panel.title, parse_math=False)
     axes.set_xlabel(panel.axes[0])
     axes.set_ylabel(panel.axes[1], parse_math=False)
     if panel.logarithmic:
         axes.set_yscale("log")
         axes.minorticks_off()
-    if panel.window:
-        axes.plot(
-            *panel.window.star,
-            marker="*",
-            markersize=8,
-            color="black",
-            markerfacecolor="white",
-            zorder=3,
-        )
-        axes.set(
-            xlim=panel.window[:2], ylim=panel.window[2:4], xticks=[], yticks=[], aspect="equal"
-        )
+    if window := panel.window:
+        axes.plot(*window.star, marker="*", markersize=8, color="black", markerfacecolor="white")
+        axes.set(xlim=window[:2], ylim=window[2:4], xticks=[], yticks=[], aspect="equal")
         axes.spines[:].set(visible=True, color="0.6")
     else:
         axes.xaxis.get_major_locator().set_params(integer=True, nbins=6, steps=[1, 2, 5, 10])
+    return {label: drawn for label, drawn in key.items() if label}
 
 
-def _legends(figure: Any, grid: Sequence[Any], panels: Sequence[Panel]) -> None:
-    """One under the figure if the panels show the same lines, and otherwise one over each."""
-    keys = [
-        {
-            line.label: drawn
-            for line, drawn in zip(p.lines, _own_lines(a, p), strict=False)
-            if line.label
-        }
-        for a, p in zip(grid, panels, strict=True)
-    ]
-    legends = []
-    if len({tuple(key) for key in keys if key}) == 1:
-        key = next(key for key in keys if key)
-        legends.append(figure.legend(key.values(), key, loc="outside lower center", ncols=3))
-    else:
-        place = {
-            "loc": "upper center",
-            "bbox_to_anchor": (0.5, -0.2),
-            "ncols": 3,
-            "columnspacing": 0.8,
-            "handlelength": 2,
-            "handletextpad": 0.4,
-        }
-        legends += [a.legend(k.values(), k, **place) for a, k in zip(grid, keys, strict=True) if k]
-    for text in (text for legend in legends for text in legend.get_texts()):
-        text.set_parse_math(False)
-
-
-def _own_lines(axes: Any, panel: Panel) -> list[Any]:
-    return list(axes.lines)[sum(not outline.filled for outline in panel.outlines) :]
+def _legends(figure: Any, keys: list[dict[str, Any]]) -> None:
+    """One under the figure if the panels show the same lines, and otherwise one under each."""
+    keys = keys[:1] if len({tuple(key) for key in keys}) == 1 else keys
+    rows = max(math.ceil(len(key) / _COLUMNS) for key in keys)
+    for at, key in enumerate(keys):
+        place = {"loc": "lower center", "bbox_to_anchor": ((at + 0.55) / len(keys), 0)}
+        if key:
+            legend = figure.legend(key.values(), key, ncols=_COLUMNS, **place)
+            for text in legend.get_texts():
+                text.set_parse_math(False)
+    height = figure.get_figheight()
+    figure.set_figheight(height + _ROW * rows)
+    share = height / figure.get_figheight()
+    figure.set_layout_engine("constrained", rect=(0, 1 - share, 1, share))

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from gdew.derive import Derived, derive
+from gdew.derive.loss import join_loss
 from gdew.notation.latex import Style, to_latex
 from gdew.report.blocks import Text, Typed, listed
 from gdew.report.figures.plot import MAX_LINES, Plot
@@ -61,8 +62,10 @@ class Request:
         other, derived = table.text("rule", ""), self.derived
         if other and not catalogue.path_of(other):
             raise table.error(f"there is no rule {other!r}.{suggestion(other, catalogue.names())}")
-        if other or loss:
-            derived = derive(other or derived.rule, loss=loss, let=let, spot_check=False)
+        if other:
+            derived = _shipped(other, loss, tuple(let))
+        elif loss:
+            derived = replace(derived, loss=join_loss(derived.rule, loss, let))
         if derived.update is None:
             raise table.error(
                 f"{derived.rule.name} has no update to run; name a rule that has one."
@@ -101,6 +104,11 @@ class Request:
                 groups.append([*values, f" ({run.label})"])
         parts = [part for group in groups for part in ("; ", *group)][1:]
         return [" Here ", *parts, "."] if parts else []
+
+
+@cache
+def _shipped(name: str, loss: str | None, let: tuple[str, ...]) -> Derived:
+    return derive(name, loss=loss, let=let, spot_check=False)
 
 
 def _is_number(value: object) -> bool:
