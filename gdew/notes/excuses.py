@@ -72,7 +72,7 @@ def lacking(reading: Reading) -> Lack | None:
                 for n in walk(statement)
                 if isinstance(n, Call) and symbol in free_symbols(n.function)
             )
-            letters = [a.name.latex if isinstance(a, Symbol) else "x" for a in call.arguments]
+            letters = [_argument_name(argument, statement) for argument in call.arguments]
             name = symbol.name.latex + "_t" * symbol.arity
             return Lack(
                 f"nothing defines {symbol.name.text} or names its class",
@@ -101,6 +101,12 @@ def lacking(reading: Reading) -> Lack | None:
             said = "= …" if symbol in one_sided else rf"\in {_SPACES[len(symbol.axes)]}"
             return Lack(f"nothing says what {symbol.name.text} is", f"{name} {said}")
     return None
+
+
+def _argument_name(argument: Expr, statement: Expr) -> str:
+    points = (n.at for n in walk(statement) if isinstance(n, Derivative) and n.variable == argument)
+    point = next(points, argument)
+    return point.name.latex if isinstance(point, Symbol) else "x"
 
 
 def _calls(expr: Expr) -> set[Call]:

@@ -171,6 +171,9 @@ class Knowledge:
     def is_defined(self, letter: Name) -> bool:
         return any(premise.kind == "definition" for premise in self._about.get(letter, ()))
 
+    def everything(self) -> list[Premise]:
+        return self.relevant(self._about, Standing.FIRM)
+
     def reached(self, letters: Iterable[Name]) -> frozenset[Name]:
         """The letters in the current definitions of these."""
         chosen = self.relevant(letters, Standing.FIRM, kinds=("definition",))

@@ -10,6 +10,7 @@ from gdew.notes import densities, premises, vagueness, wording
 from gdew.notes.descriptions import described, optimiser
 from gdew.notes.knowledge import Reach
 from gdew.notes.letters import named
+from gdew.notes.reading import read_declarations
 from gdew.notes.roles import Casting, Voice
 from gdew.notes.sentences import Boundary, Directive, Passage, Sentence, declaration
 from gdew.notes.tasks import Task
@@ -41,6 +42,7 @@ class _Planner:
         self._unfollowed: dict[Reach, str] = {}
         """Words that gdew did not follow, by how far they may reach."""
         self._reset()
+        read_declarations(casting.knowledge.everything(), ())
 
     def _reset(self) -> None:
         self.casting.forget_all()

@@ -11,7 +11,7 @@ from gdew.notation.reader.vocabulary import RELATIONS
 from gdew.notes.classes import stated_class
 from gdew.notes.descriptions import Description, Trait
 from gdew.notes.formulas import Link
-from gdew.notes.knowledge import Moment, Premise, Reach
+from gdew.notes.knowledge import Knowledge, Moment, Premise, Reach
 from gdew.notes.letters import (
     Head,
     head_of,
@@ -48,6 +48,15 @@ def definable(link: Link) -> Head | None:
     if sign_of(link) not in ("=", ":=", "←", "∝") or is_declaration(link):
         return None
     return head_of(link.left, link.right)
+
+
+def solved_for_inverse(link: Link, knowledge: Knowledge) -> Link | None:
+    """S⁻¹ = A as the definition S = A⁻¹, if S has no other."""
+    base = re.sub(r"\^\s*\{\s*-\s*1\s*\}$", "", link.left)
+    head = head_of(base) if base != link.left and sign_of(link) == "=" else None
+    if head is None or head.letter in letters_in(link.right) or knowledge.is_defined(head.letter):
+        return None
+    return link._replace(left=base, right=f"({link.right})^{{-1}}")
 
 
 def assumption(link: Link, reach: Reach, now: Moment) -> Iterator[Premise]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from gdew.notation.names import Name
 from gdew.notes import densities, premises
 from gdew.notes.formulas import Formula, Link
 from gdew.notes.knowledge import Knowledge, Premise, Reach, Standing
@@ -20,6 +21,7 @@ _ORDER_OF_GROWTH = re.compile(
 _PROBABILITY = re.compile(r"\\Pr\b|\\mathbb\s*\{?P|\bP\s*\([^()]*[<=>]")
 _NO_PROBABILITY = "gdew does not check general probability."
 _ANEW = "it may define this anew"
+_CONSTANTS = {Name(letter) for letter in ("pi", "e", "I", "d")}
 _MAX_EARLIER = 30
 
 
@@ -97,6 +99,8 @@ class Casting:
         return densities.without_constant(link._replace(left=left, right=right))
 
     def _link(self, link: Link, before: Sequence[Link], voice: Voice) -> None:
+        if not before and voice.mood is not Mood.CLAIMED:
+            link = premises.solved_for_inverse(link, self.knowledge) or link
         sign, head = sign_of(link), None if voice.forced == "claim" else definable(link)
         opening = definable(before[0]) if before and sign == "=" else None
         is_assumed = voice.forced == "define" or (
@@ -138,7 +142,7 @@ class Casting:
                 knowledge.forget(head, f"line {link.origin.line} assigns to {head.letter.text}")
                 self._record(link, "an assignment", (), voice, alone=True)
         elif is_concluded and earlier and self._still_holds(earlier):
-            is_new = not all(map(is_index, used - knowledge.reached([head.letter])))
+            is_new = not all(map(is_index, used - _CONSTANTS - knowledge.reached([head.letter])))
             may_differ = voice.changes or (is_new and "arg" not in earlier.text)
             self._claim(link, before, replace(voice, doubt=voice.doubt or _ANEW * may_differ))
             self._restate(link, head)

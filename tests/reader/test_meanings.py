@@ -49,6 +49,11 @@ SAME = [
     (r"\underbrace{a + b}_{=c} + \textcolor{red}{c}", r"a + b + c"),
     (r"\sum_{i=1}^d x_i - y_i", r"\sum_{i=1}^d (x_i - y_i)"),
     (r"\sum_{i=1}^d x_i - a", r"(\sum_{i=1}^d x_i) - a"),
+    (r"\prod_i x_i \prod_j y_j", r"(\prod_i x_i) (\prod_j y_j)"),
+    (r"\prod_i x_i \cdot (a + b)", r"(\prod_i x_i) (a + b)"),
+    (r"\prod_i x_i e^{-\sum_j y_j}", r"(\prod_i x_i) e^{-\sum_j y_j}"),
+    (r"\prod_i x_i \exp(-\sum_j y_j)", r"(\prod_i x_i) e^{-\sum_j y_j}"),
+    (r"\prod_i a^{y_i} e^{-a}", r"\prod_i (a^{y_i} e^{-a})"),
     (r"\sum x_i y_i", r"\sum_{i=1}^d x_i y_i"),
     (r"\sum_i - x_i", r"\sum_{i=1}^d (-x_i)"),
     (r"\sum_{1 \le t \le T} g_t", r"\sum\limits_{t=1}^T g_t"),
@@ -82,6 +87,9 @@ def test_another_spelling_reads_the_same(written, plain):
         (r"a^T", [r"a > 0", r"T \in \mathbb{N}"], "a^T", 0),
         (r"w_t^k", [r"w_t \in \Delta_d"], "w_(t,k)", 0),
         (r"A_{2,3} + A_{:,1}", [r"A \in \mathbb{R}^{d \times d}"], "A_(2,3) + A_(:,1)", 1),
+        (r"\nabla_\theta \sum_{i=1}^m (\theta^T x^{(i)})^2", [], "∇_θ [Σᵢ₌₁ᵐ (θᵀxᵢ)²]", 1),
+        (r"\sum_{t=1}^T (\theta^T x_t - y_t)", [], "Σₜ₌₁^T (θᵀxₜ − yₜ)", 0),
+        (r"\sum_{t=1}^T \gamma^T r_t", [], "Σₜ₌₁^T γ^T rₜ", 0),
         (r"p(j)", [r"p \in \Delta_d"], "pⱼ", 0),
         (r"\sqrt{G + \epsilon}", [r"G \in \mathbb{R}^d"], "√(G + ε)", 1),
         (r"\nabla f(a, b)", [r"f(a, b) = a^2 b"], "[∇_z [f(z₁, z₂)]]_(z = [a; b])", 1),
@@ -125,6 +133,10 @@ def test_an_undeclared_divisor_counts_the_rows():
     _, scope = read(r"\frac{1}{2m} \|Xw - y\|^2")
     (matrix,) = (symbol for symbol in scope.symbols.values() if len(symbol.shape) == 2)
     assert [to_text(size) for size in matrix.shape] == ["m", "d"]
+
+
+def test_bars_beside_a_vector_act_on_each_coordinate():
+    assert "|u|" in to_text(read(r"\max(\lvert u \rvert - \lambda, 0_d)", LET).expr)
 
 
 def test_a_letter_after_a_matrix_is_a_vector():

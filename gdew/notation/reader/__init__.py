@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 from gdew.errors import NotationError
 from gdew.notation.expression import Expr, Relation
 from gdew.notation.reader import declarations
+from gdew.notation.reader.arithmetic import SPREAD
 from gdew.notation.reader.inference import Search
 from gdew.notation.reader.parser import parse
 from gdew.notation.reader.syntax import Chain, Items, factors_in
@@ -50,7 +51,9 @@ class Reader(TermReader):
     def expression(self, formula: str) -> Expr:
         """A formula with a value, or a single relation."""
         items = self._parsed(formula)
-        return self.statement(formula) if items.chains[0].signs else self.value(items)
+        value = self.statement(formula) if items.chains[0].signs else self.value(items)
+        self.strain += SPREAD * value.is_row
+        return value
 
     def statement(self, formula: str) -> Relation:
         return self.relations(self.chain(formula))[0]

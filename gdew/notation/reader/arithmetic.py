@@ -142,7 +142,7 @@ def raised(context: Context, base: Expr, exponent: Expr, node: Syntax) -> Expr:
 
 
 def applied(context: Context, function: str, arguments: Sequence[Expr], node: Syntax) -> Expr:
-    same_shape(context, arguments, node, "compared")
+    spread(context, arguments, node, "compared")
     first = arguments[0]
     if function == "sqrt" and len(first.axes) == 2:
         costs = {"matrix": 0.0, "each": 1.0}

@@ -93,7 +93,7 @@ def _enclosed(context: Context, factor: Factor, opener: str, value: Expr) -> Exp
         return ArrayFunction("count", value)
     if len(value.axes) == 2 and context.either(factor, {"det": 0.0, "each": 1.0}) == "det":
         return ArrayFunction("det", arithmetic.square(context, value, factor, "a determinant"))
-    if len(value.axes) == 1 and context.either(factor, {"each": 0.0, "norm": 0.5}) == "norm":
+    if len(value.axes) == 1 and context.either(factor, {"each": 0.0, "norm": 0.7}) == "norm":
         return Norm(value)
     return arithmetic.applied(context, "abs", [value], factor)
 

@@ -128,9 +128,9 @@ def _fit(context: Context, array: Expr, index: Expr, size: Expr, node: Syntax) -
         if any(last in symbol.shape for symbol in scope.symbols.values()):
             reach = f"its index runs up to {to_text(last)}"
             raise context.clash(f"{context.describe(array)}, but {reach}.", node)
-        if isinstance(last, Symbol) and last in scope.sizes:
+        if isinstance(last, Symbol) and last in scope.sizes and last not in free_symbols(known):
             context.scope = replace(scope, sizes=scope.sizes - {last})
             context.add(last, replace(COUNT, upper=Bound(size, closed=True)))
-    elif over is None and isinstance(index, Symbol) and index in scope.guessed:
+    elif over is None and isinstance(index, Symbol) and index in scope.guessed and index != known:
         domain = replace(scope.domain(index), upper=Bound(size, closed=True))
         context.add(index, domain, guessed=True)

@@ -1,6 +1,6 @@
 """Sums, products and extremes over an index, and how far they reach."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Literal, NamedTuple
 
@@ -186,6 +186,8 @@ def _reach(context: Context, operator: Factor, names: Sequence[Name], cursor: Cu
     """The rest of the term, and every later term up to the last that still uses the index."""
     factors = list(cursor.factors)
     ends = [at for at, factor in enumerate(factors) if at and _ends_reach(operator, factor, names)]
+    if operator.is_word("prod"):
+        ends = sorted([*ends, *_beside_product(factors, names)])
     count = ends[0] if ends else len(factors)
     if count and factors[count - 1].kind == "OPERATOR":
         count -= 1
@@ -214,6 +216,19 @@ def _later_terms(
     if alike and context.either(operator, {"outside": 0.0, "inside": 0.3}) == "inside":
         return [cursor.later.popleft()]
     return []
+
+
+def _beside_product(factors: Sequence[Factor], names: Sequence[Name]) -> Iterator[int]:
+    """Where a ∏ may end: past its index, at a dot or at whatever holds another big operator."""
+    for at in range(1, len(factors)):
+        own, rest = Term(tuple(factors[:at])), Term(tuple(factors[at:]))
+        if any(uses(own, name) for name in names) and not any(uses(rest, name) for name in names):
+            with_argument = factors[at : at + 1 + (factors[at].kind == "WORD")]
+            parts = (part for factor in with_argument for part in factors_in(factor))
+            if factors[at].text in ("·", "×") or any(
+                p.is_word("sum", "prod", "int") for p in parts
+            ):
+                yield at
 
 
 def _ends_reach(operator: Factor, factor: Factor, names: Sequence[Name]) -> bool:

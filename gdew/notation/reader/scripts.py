@@ -1,9 +1,10 @@
 """What a subscript or superscript does to a value: index it, transpose it, or raise it."""
 
+import re
 from dataclasses import replace
 
 from gdew.notation import build
-from gdew.notation.expression import ONE, ZERO, Apply, ArrayFunction, Expr, Power
+from gdew.notation.expression import ONE, ZERO, Apply, ArrayFunction, Expr, Member, Power, Symbol
 from gdew.notation.names import Name
 from gdew.notation.reader import arithmetic
 from gdew.notation.reader.context import Context
@@ -55,6 +56,15 @@ def _superscripted(context: Context, value: Expr, factor: Factor, sup: Items) ->
     return arithmetic.raised(context, value, context.value(sup), factor)
 
 
+def _oddness_of_power(context: Context, base: Expr, mark: Factor) -> float:
+    """T is seldom a power unless it also counts something, and hardly ever of a mere letter."""
+    count = context.known(mark.name)
+    if count and count not in context.scope.sizes | context.scope.guessed:
+        return 0.0
+    counts = count in context.scope.sizes or re.search(r"_\{?T\b", context.formula)
+    return 1.0 if not isinstance(base, Symbol | Member) else 2.0 if counts else 3.0
+
+
 def _transposed(context: Context, value: Expr, factor: Factor, side: Side | None) -> Expr | None:
     """The value of ^⊤ and ^{−⊤}. On a scalar, T is a power."""
     if side is None or len(side.terms) > 1 or len(side.terms[0].factors) > 1:
@@ -64,8 +74,7 @@ def _transposed(context: Context, value: Expr, factor: Factor, side: Side | None
     if not is_transpose(mark) or (term.signed and not term.negative):
         return None
     if not value.shape and mark.kind == "LETTER":
-        count = context.known(mark.name)
-        context.strain += count is None or count in context.scope.sizes | context.scope.guessed
+        context.strain += _oddness_of_power(context, value, mark)
         if context.either(factor, {"power": 0.0, "transpose": 0.5}) == "power":
             return None
     if term.negative:

@@ -1,0 +1,121 @@
+"""What a formula may rely on: prose, earlier formulas, options and comments."""
+
+import pytest
+
+from gdew.errors import GdewError
+
+SQUARE = r"Let $a, b \in \mathbb{R}$. Then $$(a + b)^2 = a^2 + b^2.$$"
+ARGMIN = r"""We fix a learning rate $\eta > 0$ and see losses $\ell_t \in \mathbb{R}^d$.
+Our method is typically motivated by
+\[ x_{T+1} = \arg\min_x \|x - x_1\|^2 + \eta \sum_{t=1}^T x^\top \ell_t , \]
+where $x_1$ is usually set to $x_1 = 0$. The solution is
+\[ x_{T+1} = x_1 - \eta \sum_{t=1}^T \ell_t \quad \text{or, incrementally,} \quad
+   x_{T+1} = x_T - \eta \ell_T . \]
+"""
+
+
+def test_a_lost_half_is_found_once_and_repaired(checked):
+    findings = checked(ARGMIN)
+    (wrong,) = findings.wrong
+    assert (wrong.line, wrong.message.endswith("Did you mean η/2 for η?")) == (5, True)
+    assert "follows from the wrong formula" in findings.items[-1].message
+    repaired = ARGMIN.replace(r"x_{T+1} = x_1 - \eta \sum_{t=1}^T \ell_t", wrong.repair)
+    assert [finding.line for finding in checked(repaired).wrong] == [6]
+
+
+def test_the_arguments_of_kl_are_probability_vectors(verdicts):
+    text = r"""Let $\eta > 0$, $\boldsymbol\ell_t \in \mathbb{R}^d$ and
+\[ \boldsymbol w_{T+1} = \arg\min_{\boldsymbol w} \mathrm{KL}(\boldsymbol w \| \boldsymbol w_1)
+   + \eta \sum_{t=1}^T \boldsymbol w^\top \boldsymbol\ell_t . \]
+The solution is $w_{T+1}^k = \frac{w_T^k e^{-\eta \ell_T^k}}{\sum_k w_T^k e^{-\eta \ell_T^k}}$."""
+    assert verdicts(text) == [(4, "holds")]
+
+
+def test_each_link_of_a_chain_has_its_own_line(verdicts):
+    text = r"""Let $a \in \mathbb{R}$. Then \begin{align}
+(a + 1)^2 &= (a + 1)(a + 1) \tag{by definition} \\
+  &= a^2 + a \\ &\quad + a + 2 \label{here} \\
+  &\ge 1 && \text{(squares)}
+\end{align}"""
+    assert verdicts(text) == [(2, "holds"), (3, "wrong"), (4, "holds")]
+
+
+def test_a_box_is_read_through(verdicts):
+    assert verdicts(r"Then \[ \boxed{\begin{aligned} 1 + 1 &= 2 \end{aligned}} \]") == [
+        (1, "holds")
+    ]
+
+
+def test_a_where_clause_comes_first(verdicts):
+    assert verdicts(r"We have $$z^2 \ge 4a,$$ where $z = a + 1$.") == [(1, "holds")]
+
+
+def test_let_decides_what_the_words_leave_open(checked, verdicts):
+    text = r"The gradient of the loss is \[ \nabla L(w) = 2 X^\top (Xw - y). \]"
+    assert checked(text).suggestions == [("L(w) = …", 1)]
+    assert verdicts(text, let=[r"L(w) = \|Xw - y\|^2"]) == [(1, "holds")]
+    assert verdicts(text, let=[r"L(w) = \frac12 \|Xw - y\|^2"]) == [(1, "wrong")]
+
+
+def test_let_takes_words(verdicts):
+    text = r"We have $f(y) \ge f(x) + \nabla f(x)^\top (y - x)$."
+    assert verdicts(text) == [(1, "skipped")]
+    assert verdicts(text, let="$f$ is convex") == [(1, "holds")]
+
+
+@pytest.mark.parametrize("let", [r"x \in (", "x", r"\foo > 0"])
+def test_a_malformed_let_is_refused(checked, let):
+    with pytest.raises(GdewError):
+        checked(SQUARE, let=let)
+
+
+def test_contradictory_lets_are_refused(checked):
+    with pytest.raises(GdewError, match="no value for a"):
+        checked(SQUARE, let=["a > 1", "a < 0"])
+
+
+@pytest.mark.parametrize(
+    ("comment", "expected"),
+    [
+        ("", [(2, "wrong")]),
+        ("% gdew: skip", [(2, "skipped")]),
+        ("% gdew: define", []),
+        ("% gdew: off", []),
+        ("% gdew: let b = 0", [(2, "holds")]),
+    ],
+)
+def test_a_comment_settles_a_formula(verdicts, comment, expected):
+    assert (
+        verdicts(f"Let $a \\in \\mathbb{{R}}$. {comment}\nThen $(a + b)^2 = a^2 + b^2$.")
+        == expected
+    )
+
+
+def test_claim_overrides_the_words(verdicts):
+    text = "Suppose, for the fun of it, that\n% gdew: claim\n$1 + 1 = 3$."
+    assert verdicts(text) == [(3, "wrong")]
+
+
+def test_reset_forgets(verdicts):
+    text = "% gdew: let b = 0\n% gdew: reset\nThen $(a + b)^2 = a^2 + b^2$."
+    assert verdicts(text) == [(3, "wrong")]
+
+
+def test_members_on_the_diagonal_keep_their_own_definition(verdicts):
+    lets = [r"v_{s,s} = 1", r"v_{t+1,s} = 2 v_{t,s}"]
+    assert verdicts("Then $2 v_{3,1} = 8$.", let=lets) == [(1, "holds")]
+
+
+def test_an_unknown_comment_is_refused_with_its_line(checked):
+    with pytest.raises(GdewError, match=r"notes\.tex:2: gdew does not know this comment"):
+        checked("\n% gdew: skipp\n")
+
+
+def test_a_start_that_is_never_named_is_asked_for(checked):
+    text = r"Let $v_t = v_{t-1} + g_t$. Then $v_t = \sum_{s=1}^t g_s$."
+    assert checked(text).items[-1].message == "it holds only if v₀ = 0; say so."
+
+
+def test_declared_shapes_are_checked_in_a_definition(checked):
+    text = r"Let $X \in \mathbb{R}^{n \times d}$ and $y \in \mathbb{R}^n$. Define $z = X y$."
+    assert "shapes disagree" in checked(text).wrong[0].message
