@@ -40,6 +40,13 @@ def _weight(factor: e.Expr) -> float:
     return 4 + next((at for at, kind in enumerate(order) if isinstance(factor, kind)), 4)
 
 
+def lateness(factor: e.Expr) -> int:
+    """Among coordinatewise factors a sign leads, and other functions follow the plain arrays."""
+    if not isinstance(factor, e.Apply):
+        return 0
+    return -1 if factor.function == "sign" else 1
+
+
 def scaled(
     number: Fraction,
     above: Sequence[e.Expr],

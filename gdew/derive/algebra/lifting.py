@@ -271,7 +271,7 @@ class Lifter:
         sides = []
         for side in above_and_below(factors):
             parts = [self(factor, axes) for factor in side]
-            parts.sort(key=lambda part: (isinstance(part, e.Apply), self.rank(part), repr(part)))
+            parts.sort(key=lambda part: (arrange.lateness(part), self.rank(part), repr(part)))
             sides.append(e.Hadamard(tuple(parts)) if parts[1:] else parts[0] if parts else e.ONE)
         return build.div(*sides) if factors else build.ones((self.sizes[axes[0]],))
 
