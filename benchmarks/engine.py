@@ -62,7 +62,10 @@ def _value(gradient: Any, values: dict[str, Any]) -> Any:
     small = gradient.subs(sizes)
     if small.is_Matrix:
         return np.array(small.subs(explicit).doit().tolist(), float).squeeze()
-    return np.array([small.subs(k, j).doit().subs(explicit).doit() for j in range(3)], float)
+    entries = {
+        m[a, b]: value[a, b] for m, value in explicit.items() for a, b in np.ndindex(m.shape)
+    }
+    return np.array([small.doit().subs(k, j).xreplace(entries) for j in range(3)], float)
 
 
 def gradients() -> tuple[Target, str]:
@@ -84,7 +87,7 @@ def gradients() -> tuple[Target, str]:
     ratio = median(theirs / ours for theirs, ours in seconds[1:])
     theirs, ours = (1000 * median(side) for side in zip(*seconds[1:], strict=True))
     what = "deriving a gradient, in process, without the spot check"
-    detail = f"The median gradient takes gdew {ours:.1f} ms, from LaTeX to steps, and SymPy {theirs:.1f} ms."
+    detail = f"The median gradient takes gdew {ours:.1f} ms and SymPy {theirs:.1f} ms."
     return Target(what, "median 10× faster than stock SymPy", times(ratio), ratio >= 10), detail
 
 

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from scipy import special
-from sklearn import linear_model
+from sklearn import linear_model  # type: ignore[import-untyped]
 
 from benchmarks.rules import Timings, against_fastest, compile_times
 from benchmarks.timing import Contender, Results, Target, agree, race, table, times
@@ -66,7 +66,6 @@ def in_numpy(loss: str, X: Any, y: Any, size: int | None) -> Any:
 def in_jax(loss: str, X: Any, y: Any, size: int | None) -> Contender:
     optimiser = optax.sgd(ETA)
 
-    @jax.jit
     def fit(X: Any, y: Any, batches: Any) -> Any:
         def body(carry: Any, batch: Any) -> Any:
             chosen = (X[batch], y[batch]) if size else (X, y)
@@ -78,14 +77,17 @@ def in_jax(loss: str, X: Any, y: Any, size: int | None) -> Contender:
         w = jnp.zeros(X.shape[1])
         return jax.lax.scan(body, (w, optimiser.init(w)), batches)[0][0]
 
-    arrays = jnp.asarray(X), jnp.asarray(y)
-    return lambda: fit(
-        *arrays, shuffled(len(y), size) if size else np.arange(BATCHES[size])
-    ).block_until_ready()
+    compiled, full = partial(jax.jit(fit), jnp.asarray(X), jnp.asarray(y)), np.arange(BATCHES[None])
+    return lambda: compiled(shuffled(len(y), size) if size else full).block_until_ready()
 
 
 def in_sklearn(loss: str, X: Any, y: Any, *, shuffle: bool) -> Any:
-    options = {"penalty": None, "fit_intercept": False, "learning_rate": "constant", "tol": None}
+    options: dict[str, Any] = {
+        "penalty": None,
+        "fit_intercept": False,
+        "learning_rate": "constant",
+        "tol": None,
+    }
     options |= {"max_iter": 1, "shuffle": shuffle}
     if loss == "logistic":
         return linear_model.SGDClassifier("log_loss", eta0=ETA, **options).fit(X, y).coef_[0]
@@ -101,7 +103,10 @@ def in_gdew(loss: str, X: Any, y: Any, size: int | None, backend: BackendName = 
 def contest(loss: str, n: int, d: int, size: int | None) -> Timings:
     X, y = data(n, d)
     fitter(loss, "numba")
-    contenders = {"numba": partial(in_gdew, loss, X, y, size), "JAX": in_jax(loss, X, y, size)}
+    contenders: dict[str, Contender] = {
+        "numba": partial(in_gdew, loss, X, y, size),
+        "JAX": in_jax(loss, X, y, size),
+    }
     if size != 1:
         return race({**contenders, "textbook": partial(in_numpy, loss, X, y, size)})
     sklearn = partial(in_sklearn, loss, X, y, shuffle=True)

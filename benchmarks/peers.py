@@ -59,7 +59,6 @@ def optax_rule(optimiser: Any, start: Any) -> tuple[Any, Callable[..., Any]]:
 def scanned(rule: Callable[[Any], Any], start: Any, stream: Any) -> Contender:
     """All the iterates by one compiled scan, with the inputs already on the device."""
 
-    @jax.jit
     def run(start: Any, stream: Any) -> Any:
         first, step = rule(start)
 
@@ -69,8 +68,8 @@ def scanned(rule: Callable[[Any], Any], start: Any, stream: Any) -> Contender:
 
         return jax.lax.scan(body, (1.0, first), stream)[1]
 
-    arguments = jnp.asarray(start), jnp.asarray(stream)
-    return lambda: run(*arguments).block_until_ready()
+    compiled, arguments = jax.jit(run), (jnp.asarray(start), jnp.asarray(stream))
+    return lambda: compiled(*arguments).block_until_ready()
 
 
 def torch_loop(name: str, keywords: Keywords, start: Any, stream: Any) -> Any:

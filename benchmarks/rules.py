@@ -31,7 +31,7 @@ Timings = dict[str, Timing]
 def arguments(
     derived: Derived, d: int, rounds: int
 ) -> tuple[Any, Any, dict[str, Any], dict[str, Any]]:
-    """A start, a stream, further streams and hyperparameters, inside the rule's declared domains."""
+    """A start, a stream, further streams and hyperparameters, inside the declared domains."""
     rng, update, scope = np.random.default_rng(0), derived.update, derived.scope
     assert update
     if scope.domain(update.iterate.family).simplex:

@@ -7,15 +7,15 @@ from gdew.derive.derivation import Derivation, Derived
 from gdew.errors import GdewError
 from gdew.notation.expression import Expr
 from gdew.numeric.backend import Backend
-from gdew.numeric.cost import leading_cost
-from gdew.numeric.fitting import FitSource
+from gdew.numeric.fitting import FIT_FUNCTIONS, FitSource
+from gdew.numeric.form.cost import leading_cost
 from gdew.numeric.formulas import Formula, formula_source
 from gdew.numeric.importing import imported
 from gdew.numeric.numba_backend import NumbaBackend
 from gdew.numeric.numpy_backend import NumpyBackend
 from gdew.numeric.plan import Plan
-from gdew.numeric.source import module
 from gdew.numeric.updates import UpdateSource
+from gdew.numeric.writing.source import RESERVED, module
 
 __all__ = ["argument_names", "cost", "generate", "load"]
 
@@ -28,6 +28,9 @@ def generate(derived: Derived, *, backend: BackendName = "numpy") -> str:
     """The source of the module for `derived`."""
     if backend not in _BACKENDS:
         raise GdewError(f"there is no back end {backend!r}; choose {' or '.join(_BACKENDS)}.")
+    taken = RESERVED.union(FIT_FUNCTIONS if derived.loss else ())
+    if clash := next((each.name for each in derived.functions if each.name in taken), None):
+        raise GdewError(f"the generated module needs the name {clash!r}; rename that problem.")
     chosen, parts = _BACKENDS[backend](), []
     if derived.update:
         assumed = [

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from gdew.numeric.form.program import Program
+from gdew.numeric.form.terms import Variable
 from gdew.numeric.plan import Plan
-from gdew.numeric.program import Program
-from gdew.numeric.source import Names
-from gdew.numeric.terms import Variable
+from gdew.numeric.writing.source import Names
 
 if TYPE_CHECKING:
     from gdew.numeric.batches import Gradient

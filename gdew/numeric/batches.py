@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 from gdew.notation import expression as ex
-from gdew.numeric.formulas import Formula
-from gdew.numeric.program import Assignment, Program, variable_for
-from gdew.numeric.stability import optimised
-from gdew.numeric.terms import (
+from gdew.numeric.form.program import Assignment, Program, variable_for
+from gdew.numeric.form.terms import (
     Term,
     Variable,
     div,
@@ -18,13 +16,13 @@ from gdew.numeric.terms import (
     total,
     walk,
 )
+from gdew.numeric.formulas import Formula
+from gdew.numeric.rewrites.stability import optimised
 
 
 @dataclass(frozen=True)
 class Gradient:
     parameter: Variable
-    name: str
-    """What the parameter is called while it is being fitted."""
     program: Program
     """Assigns the gradient last. It reads `batch`, if there are samples."""
     samples: Term | None
@@ -34,7 +32,6 @@ class Gradient:
 
 def batch_gradient(formula: Formula, parameter: ex.Symbol) -> Gradient:
     variable = formula.lowering.variables[parameter]
-    name = formula.arguments.names[variable]
     batch = Variable("batch", (read(Variable("b", kind="integer", lower=1)),), "integer", lower=0)
     *named, last = formula.stated
     value = last.value
@@ -49,9 +46,9 @@ def batch_gradient(formula: Formula, parameter: ex.Symbol) -> Gradient:
             estimate = _estimated(value, size, batch)
             result = variable_for("gradient", estimate)
             return Gradient(
-                variable, name, optimised([Assignment(result, estimate)], [result]), size, batch
+                variable, optimised([Assignment(result, estimate)], [result]), size, batch
             )
-    return Gradient(variable, name, formula.program, None, batch)
+    return Gradient(variable, formula.program, None, batch)
 
 
 def _holds_sum(term: Term, size: Term) -> bool:

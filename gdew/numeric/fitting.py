@@ -6,14 +6,17 @@ from dataclasses import replace
 from gdew.derive.derivation import Derivation, Loss
 from gdew.errors import GdewError
 from gdew.notation.text import to_text
-from gdew.numeric.arguments import Arguments, conversions, parameters, passed, with_sizes
 from gdew.numeric.backend import Backend
 from gdew.numeric.batches import batch_gradient
+from gdew.numeric.form.terms import Variable
 from gdew.numeric.formulas import Formula, formula_source
-from gdew.numeric.recurrence import LOCALS
-from gdew.numeric.source import Names, bracketed, function, indented
-from gdew.numeric.terms import Variable
+from gdew.numeric.lowering.arguments import Arguments
+from gdew.numeric.lowering.recurrence import LOCALS
 from gdew.numeric.updates import UpdateSource
+from gdew.numeric.writing.headers import conversions, parameters, passed, with_sizes
+from gdew.numeric.writing.source import Names, bracketed, function, indented
+
+FIT_FUNCTIONS = ("loss", "loss_gradient", "fit", "search_step_size")
 
 _STEP_SIZES = ("lr", "learning_rate", "eta", "alpha")
 _OPTIONS = ("steps: int", "batch_size: int | None = None", "seed: int = 0")
@@ -37,7 +40,7 @@ class FitSource:
             scope=scope,
             name="loss",
         )
-        # A vector of parameters is as long as the iterate, and saying so lets their loops fuse.
+        # A vector of parameters is as long as the iterate; saying so lets their loops fuse.
         alike = (
             len(loss.parameter.axes) == len(iterate.shape) == 1 and iterate.shape[0].op == "read"
         )
@@ -62,8 +65,10 @@ class FitSource:
         ]
 
     def _names(self) -> tuple[Names, list[Variable]]:
-        """The names in `fit`, and its keywords. A scalar that the rule and the loss share is one."""
+        """The names in `fit`, and its keywords. The rule and the loss may share a scalar."""
         names = self.formula.arguments.names.copy()
+        names.taken.remove(names[self.gradient.parameter])
+        names.given[self.gradient.parameter] = "start"
         theirs = {names[each]: each for each in self.data}
         own = []
         for each in self.plan.hyperparameters:
@@ -73,7 +78,6 @@ class FitSource:
                 names.taken.add(name)
             elif each.shape or theirs[name].shape:
                 raise GdewError(f"the loss and the rule both use {name}; rename it in the loss.")
-        names.given[self.gradient.parameter] = "start"
         return names, [*self.data, *own]
 
     def _signature(self, names: Names, keywords: Sequence[Variable]) -> list[str]:
@@ -100,9 +104,12 @@ class FitSource:
         body = self.backend.fitting(self.plan, gradient, names, checked=checked)
         lines += [*body.lines, f"return {result}{'.reshape(start.shape)' * flat}"]
         given = [gradient.parameter, *self.data]
-        lines = [*conversions(given, names), *with_sizes(given, names, lines)]
+        lines = [
+            *conversions([gradient.parameter, *keywords], names),
+            *with_sizes(given, names, lines),
+        ]
         about: list[str | list[str]] = [
-            f"The parameter {to_text(self.loss.parameter)} after some steps of the rule on the loss.",
+            f"The parameter {to_text(self.loss.parameter)} after the rule's steps on the loss.",
             [to_text(self.loss.value)],
         ]
         if gradient.samples:

@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from gdew.derive.derivation import Derivation
 from gdew.notation import expression as ex
+from gdew.notation import traversal
 from gdew.notation.domains import setting
 from gdew.notation.text import to_text
-from gdew.notation.traversal import walk
-from gdew.numeric import requirements, terms
-from gdew.numeric.arguments import Arguments, FormulaLowering, conversions, parameters, with_sizes
+from gdew.numeric import requirements
 from gdew.numeric.backend import Backend
-from gdew.numeric.cost import leading_cost
-from gdew.numeric.program import Assignment, transformed, variable_for
-from gdew.numeric.source import Names, function
-from gdew.numeric.stability import optimised
-from gdew.numeric.terms import Term, call, is_entry, rewrite, whole
+from gdew.numeric.form.cost import leading_cost
+from gdew.numeric.form.program import Assignment, transformed, variable_for
+from gdew.numeric.form.terms import Term, call, is_entry, rewrite, walk, whole
+from gdew.numeric.lowering.arguments import Arguments, FormulaLowering
+from gdew.numeric.rewrites.stability import optimised
+from gdew.numeric.writing.headers import conversions, parameters, with_sizes
+from gdew.numeric.writing.source import Names, function
 
 
 class Formula:
@@ -69,7 +70,7 @@ class Formula:
                 return False
         else:
             return False
-        calls = (part for each in self.program for part in terms.walk(each.value))
+        calls = (part for each in self.program for part in walk(each.value))
         return any(
             p.op == "call" and p.data[0] == function and p.args[::2] == (matrix,) for p in calls
         )
@@ -90,7 +91,7 @@ class Formula:
         for subject, variable in self.arguments.given.items():
             name = self.arguments.names[variable]
             if isinstance(subject, ex.Symbol) and subject.arity:
-                first = ex.Member(subject, (ex.Number(terms.number(1).data),) * subject.arity)
+                first = ex.Member(subject, (ex.ONE,) * subject.arity)
                 index = self.lowering.first_index(subject)
                 yield f"{name}[{1 - index}{', 0' * (subject.arity - 1)}] is {to_text(first)}."
             if ex.is_set(subject):
@@ -102,7 +103,7 @@ def abbreviations(*exprs: ex.Expr) -> list[str]:
     named = {
         node.label: node.value
         for expr in exprs
-        for node in walk(expr)
+        for node in traversal.walk(expr)
         if isinstance(node, ex.Named) and not node.standard
     }
     return [f"where {to_text(label)} = {to_text(value)}" for label, value in named.items()]

@@ -3,16 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from gdew.numeric.arguments import annotation
 from gdew.numeric.backend import Body
 from gdew.numeric.batches import Gradient
-from gdew.numeric.nests import Statement, as_statements, copy, fused
-from gdew.numeric.numpy_backend import NumpyBackend
-from gdew.numeric.plan import Plan, name_successors, sizes_shown
-from gdew.numeric.program import Program, inputs_of, transformed
-from gdew.numeric.scalar import LoopWriter
-from gdew.numeric.source import Names, bracketed, function, indented, words_in
-from gdew.numeric.terms import (
+from gdew.numeric.form.program import Program, inputs_of, transformed
+from gdew.numeric.form.terms import (
     Term,
     Variable,
     array,
@@ -24,7 +18,13 @@ from gdew.numeric.terms import (
     walk,
     whole,
 )
-from gdew.numeric.vectorised import NumpyWriter
+from gdew.numeric.numpy_backend import NumpyBackend
+from gdew.numeric.plan import Plan, name_successors, sizes_shown
+from gdew.numeric.rewrites.nests import Statement, as_statements, copy, fused
+from gdew.numeric.writing.headers import annotation
+from gdew.numeric.writing.scalar import LoopWriter
+from gdew.numeric.writing.source import Names, bracketed, function, indented, words_in
+from gdew.numeric.writing.vectorised import NumpyWriter
 
 _COMPILED = '@numba.njit(cache=True, error_model="numpy")'
 
@@ -36,7 +36,13 @@ class NumbaBackend:
         result, own = program[-1].target, names.copy()
         writer = LoopWriter(own, 1)
         writer.write(fused(as_statements(program)), [], [result])
-        lines = [*writer.allocations, *writer.lines, f"return {own[result]}"]
+        *lines, last = [*writer.allocations, *writer.lines]
+        head = f"{own[result]} = "
+        lines += (
+            [last.replace(head, "return ")]
+            if last.startswith(head)
+            else [last, f"return {own[result]}"]
+        )
         given = [each for each in names.given if each in inputs_of(program)]
         kernel, given = _kernel(f"_{name}_loops", given, own, lines, "Any")
         values = [names[each] for each in given]

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gdew.numeric.arguments import passed
 from gdew.numeric.backend import Body
 from gdew.numeric.batches import Gradient
-from gdew.numeric.blocks import Blocked, blocked
-from gdew.numeric.code import Kind
-from gdew.numeric.contraction import ordered
+from gdew.numeric.form.program import Program, inputs_of, is_cheap, shared, transformed
+from gdew.numeric.form.terms import Term, Variable, is_entry
+from gdew.numeric.lowering.recurrence import Recurrence
 from gdew.numeric.plan import Plan, name_successors
-from gdew.numeric.program import Program, inputs_of, is_cheap, shared, transformed
-from gdew.numeric.recurrence import Recurrence
-from gdew.numeric.source import Names, bracketed, indented, words_in
-from gdew.numeric.terms import Term, Variable, is_entry
-from gdew.numeric.vectorised import NumpyWriter, may_warn
+from gdew.numeric.rewrites.blocks import Blocked, blocked
+from gdew.numeric.rewrites.contraction import ordered
+from gdew.numeric.writing.code import Kind
+from gdew.numeric.writing.headers import passed
+from gdew.numeric.writing.source import Names, bracketed, indented, words_in
+from gdew.numeric.writing.vectorised import NumpyWriter, may_warn
 
 _UNTAKEN = '@np.errstate(all="ignore")  # A branch that is not taken may be undefined.'
 _RETRIED = '@np.errstate(all="ignore")  # An overflow is put right below.'
@@ -58,7 +58,7 @@ class NumpyBackend:
         writer = NumpyWriter(names, 2, guarded=may_warn(gradient.program))
         flat = len(gradient.parameter.shape) != len(plan.start.shape)
         names.given[gradient.batch] = "batch"
-        names.given[gradient.parameter] = point = gradient.name
+        names.given[gradient.parameter] = point = names.claim(gradient.parameter.name)
         writer.lines.append(f"{point} = state.{plan.fields()[0]}{'.reshape(start.shape)' * flat}")
         program = shared(gradient.program)
         for each in program:
@@ -182,7 +182,7 @@ def _by_blocks(
         names[m]: f"{names[s]}[rows]" for m, s in zip(recurrence.streams, streams, strict=True)
     }
     given[names[recurrence.round]] = "np.arange(rows.start, rows.stop) + 1.0"
-    given[names[block.count]] = "rows.stop - rows.start"
+    given[names[block.length]] = "rows.stop - rows.start"
     lines = [
         f"{name} = {value}" for name, value in given.items() if name in words_in(lines)
     ] + lines

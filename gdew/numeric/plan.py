@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import cached_property
 
 from gdew.notation.scope import Scope
-from gdew.numeric.carrying import with_centred_sums, with_logarithms, with_roots
-from gdew.numeric.contraction import ordered
-from gdew.numeric.factoring import with_factors, with_precisions
-from gdew.numeric.program import Program, transformed
-from gdew.numeric.recurrence import Recurrence, State, UpdateLowering
-from gdew.numeric.source import Names, words_in
-from gdew.numeric.stability import optimised, stabilised
-from gdew.numeric.terms import Variable
+from gdew.numeric.form.program import Program, transformed
+from gdew.numeric.form.terms import Variable
+from gdew.numeric.lowering.recurrence import Recurrence, State, UpdateLowering
+from gdew.numeric.rewrites.carrying import with_centred_sums, with_logarithms, with_roots
+from gdew.numeric.rewrites.contraction import ordered
+from gdew.numeric.rewrites.factoring import with_factors, with_precisions
+from gdew.numeric.rewrites.stability import optimised, stabilised
+from gdew.numeric.writing.source import Names, words_in
 from gdew.rules.rule import Update
 
 

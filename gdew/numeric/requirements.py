@@ -9,13 +9,8 @@ from gdew.notation import expression as ex
 from gdew.notation.scope import Domain
 from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols, walk
-from gdew.numeric.algebra import nonnegative, simplified
-from gdew.numeric.arguments import Arguments, symbol_of
-from gdew.numeric.code import Code
-from gdew.numeric.contraction import ordered
-from gdew.numeric.lowering import Lowering
-from gdew.numeric.source import INDENT, WIDTH, Names, bracketed, quoted
-from gdew.numeric.terms import (
+from gdew.numeric.form.algebra import nonnegative, simplified
+from gdew.numeric.form.terms import (
     ONE,
     ZERO,
     Term,
@@ -35,7 +30,12 @@ from gdew.numeric.terms import (
     sub,
     whole,
 )
-from gdew.numeric.vectorised import NumpyWriter
+from gdew.numeric.lowering.arguments import Arguments, symbol_of
+from gdew.numeric.lowering.expressions import Lowering
+from gdew.numeric.rewrites.contraction import ordered
+from gdew.numeric.writing.code import Code
+from gdew.numeric.writing.source import INDENT, WIDTH, Names, bracketed, quoted
+from gdew.numeric.writing.vectorised import NumpyWriter
 
 _DEFINITE = {"≻": "definite", "⪰": "semidefinite", "≺": "definite", "⪯": "semidefinite"}
 

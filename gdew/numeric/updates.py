@@ -7,22 +7,9 @@ from gdew.notation import expression as ex
 from gdew.notation.text import to_text
 from gdew.notation.traversal import walk
 from gdew.numeric import requirements
-from gdew.numeric.arguments import (
-    annotation,
-    conversions,
-    parameters,
-    passed,
-    symbol_of,
-    unpacked,
-    with_sizes,
-)
 from gdew.numeric.backend import Backend
-from gdew.numeric.cost import leading_cost
-from gdew.numeric.formulas import abbreviations
-from gdew.numeric.plan import Plan, sizes_shown
-from gdew.numeric.requirements import Requirement, checks
-from gdew.numeric.source import Names, as_tuple, bracketed, docstring, function, indented, words_in
-from gdew.numeric.terms import (
+from gdew.numeric.form.cost import leading_cost
+from gdew.numeric.form.terms import (
     ONE,
     Variable,
     add,
@@ -33,7 +20,28 @@ from gdew.numeric.terms import (
     tabulate,
     whole,
 )
-from gdew.numeric.vectorised import NumpyWriter
+from gdew.numeric.formulas import abbreviations
+from gdew.numeric.lowering.arguments import symbol_of
+from gdew.numeric.plan import Plan, sizes_shown
+from gdew.numeric.requirements import Requirement, checks
+from gdew.numeric.writing.headers import (
+    annotation,
+    conversions,
+    parameters,
+    passed,
+    unpacked,
+    with_sizes,
+)
+from gdew.numeric.writing.source import (
+    Names,
+    as_tuple,
+    bracketed,
+    docstring,
+    function,
+    indented,
+    words_in,
+)
+from gdew.numeric.writing.vectorised import NumpyWriter
 
 
 class UpdateSource:

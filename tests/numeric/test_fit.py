@@ -55,6 +55,13 @@ def test_a_batch_estimates_the_sum_and_keeps_the_penalty(generated, backend, los
     assert_allclose(got, w, rtol=1e-13)
 
 
+def test_a_parameter_named_like_a_hyperparameter(generated, backend):
+    let, loss = (DATA[0], DATA[2], r"\beta \in \mathbb{R}^d"), r"f(\beta) = \|X \beta - y\|^2"
+    module = generated("momentum", *let, loss=loss, backend=backend)
+    fitted = module.fit(np.zeros(3), X=X, y=Y, eta=0.02, beta=0.5, steps=200)
+    assert_allclose(fitted, np.linalg.lstsq(X, Y)[0])
+
+
 def test_seeds(generated):
     module = generated("adam", *DATA, loss=SQUARES)
     keywords = {

@@ -94,9 +94,10 @@ FORMULAS = [
     r"\sum_{i=1}^n (C + c_i I)^{-1} a_i \log \det(C + c_i I)",
     r"\sum_{i=1}^n \begin{pmatrix} c_i & 1 \\ \eta & 9 \end{pmatrix}^{-1}",
     r"\begin{cases} u & \text{if } \|u\| \le 9 \\ u / (\eta - \eta) & \text{otherwise} \end{cases}",
-    r"\sum_{i=1}^n \begin{cases} \log y_i & \text{if } y_i > 0 \\ -y_i & \text{otherwise} \end{cases}",
+    r"\sum_i \begin{cases} \log y_i & \text{if } y_i > 0 \\ -y_i & \text{otherwise} \end{cases}",
     r"\sum_{j=1}^n \binom{n}{j} 2^{-j} (-1)^j y_j",
     r"X^\dagger y + X_{2,:}^\top + \mathbb{1}[u > 0]",
+    r"\sum_{j=2}^d A_{j,j}",
     r"u",
 ]
 

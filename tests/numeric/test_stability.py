@@ -76,7 +76,7 @@ def test_a_users_own_weights(generated, rule_file, initial, equations):
 
 
 def test_weights_from_summed_losses(generated, backend):
-    formula = r"\operatorname*{argmin}_{w \in \Delta_d} \mathrm{KL}(w \| p) + \eta \sum_{t=1}^T w^\top \ell_t"
+    formula = r"\arg\min_{w \in \Delta_d} \mathrm{KL}(w \| p) + \eta \sum_{t=1}^T w^\top \ell_t"
     module = generated(
         formula, r"p \in \Delta_d", r"\ell_t \in \mathbb{R}^d", r"\eta > 0", backend=backend
     )
@@ -191,6 +191,9 @@ def test_squints_erf_form(generated):
         (r"-\sum_j p_j \log q_j", {"p": [0, 1], "q": [0, 1]}, 0),
         (r"\frac{x}{\|x\|}", {"x": [3e-200, 4e-200]}, [0.6, 0.8]),
         (r"\sqrt{x^\top x}", {"x": [3e200, 4e200]}, 5e200),
+        (r"\log \prod_j p_j^{x_j}", {"p": [0, 0.5, 0.5], "x": [0, 900, 900]}, -1800 * math.log(2)),
+        (r"\sqrt{1 + a} - 1", {"a": 2e-20}, 1e-20),
+        (r"\log(\prod_j e^{x_j} + \sum_j (e^{u_j})^{-3/2})", {"x": [9], "u": [-600]}, 900),
         (r"z + \sqrt{z^2 + a}", {"z": -1e9, "a": 2}, 1e-9),
     ],
 )

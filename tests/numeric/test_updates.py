@@ -55,7 +55,8 @@ USERS_RULES = {
     },
     "cases": {
         "equations": [
-            r"x_{t+1} = \begin{cases} x_t - g_t & \text{if } t \le 3 \\ x_t - g_t / (t - 3) & \text{otherwise} \end{cases}"
+            r"x_{t+1} = \begin{cases} x_t - g_t & \text{if } t \le 3 \\ "
+            r"x_t - g_t / (t - 3) & \text{otherwise} \end{cases}"
         ],
     },
     "whole history": {

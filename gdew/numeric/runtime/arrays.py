@@ -103,7 +103,7 @@ def _least_squares(X: Array, y: Array, ridge: float = 0.0) -> Any:
         return np.linalg.solve(gram, X.T @ y)
     both = np.column_stack([X, y])
     penalty = math.sqrt(ridge) * np.eye(d, both.shape[1], dtype=X.dtype)
-    R = np.linalg.qr(np.vstack([both, penalty]), mode="r")[:d]
+    R = np.asarray(np.linalg.qr(np.vstack([both, penalty]), mode="r"))[:d]
     if _rank(R[:, :d]) < d:
         raise ValueError("expected a matrix whose columns are independent")
     return np.linalg.solve(R[:, :d], R[:, d:]).reshape(d, *y.shape[1:])

@@ -14,7 +14,7 @@ def _floats(*values: ArrayLike) -> list[Array]:
     """The values as arrays of one dtype, which is float32 only if they are."""
     arrays = [np.asarray(value) for value in values]
     given = [array.dtype for array in arrays if array.dtype.kind == "f"]
-    dtype = np.result_type(np.float32, *given or [float])
+    dtype = np.result_type(np.float32, *given or [np.dtype(float)])
     return [array.astype(dtype, casting="same_kind", copy=False) for array in arrays]
 
 

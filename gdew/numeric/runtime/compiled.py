@@ -1,5 +1,7 @@
 """Helpers of the Numba back end. Numba inlines the small ones, so their loops use SIMD."""
 
+# mypy: allow-untyped-decorators
+
 import math
 from collections.abc import Iterable
 from typing import Any

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gdew.numeric.program import Assignment, Program, is_cheap, role_of, shared, transformed
-from gdew.numeric.terms import (
+from gdew.numeric.form.program import Assignment, Program, is_cheap, role_of, shared, transformed
+from gdew.numeric.form.terms import (
     FOLDS,
     INFINITY,
     ONE,
@@ -26,6 +26,8 @@ from gdew.numeric.terms import (
     substitute,
     walk,
 )
+
+Positions = tuple[Term, ...]
 
 _NEUTRAL = {"sum": ZERO, "prod": ONE, "largest": neg(INFINITY), "smallest": INFINITY}
 
@@ -169,7 +171,7 @@ def _statement(assignment: Assignment) -> Statement:
     return Statement(target, at, inner, tuple(dict.fromkeys([*inner.free, *at, index])), body.op)
 
 
-def _conflicts(first: Statement, second: Statement) -> list[tuple[tuple[Term, ...], ...]]:
+def _conflicts(first: Statement, second: Statement) -> list[tuple[Positions, Positions]]:
     """Each write of one statement, paired with each read of that array by the other."""
     return [
         (writer.at, positions)

@@ -8,7 +8,7 @@ ratio of gamma functions is spelled, it ends in the usual stable form.
 from functools import lru_cache
 from typing import NamedTuple
 
-from gdew.numeric.algebra import (
+from gdew.numeric.form.algebra import (
     Product,
     factors,
     is_integer,
@@ -19,7 +19,7 @@ from gdew.numeric.algebra import (
     simplified,
     summands,
 )
-from gdew.numeric.terms import (
+from gdew.numeric.form.terms import (
     HALF,
     ONE,
     TWO,
@@ -76,15 +76,12 @@ def _growth(term: Term) -> int:
             return _EXPONENTIAL if _EXPONENTIAL in growths else _PLAIN
         case "where" if term.args[2] is ZERO:
             return _growth(term.args[1])
-        case "prod" if positive(term.body):
-            return _POWER
+        case "prod" if nonnegative(term.body):
+            return max(_POWER, _growth(term.body))
         case "sqrt" | "pow":
             exponent = value_of(term.args[1]) if term.op == "pow" else HALF.data
             if exponent is None:
-                defined = positive(term.body) or all(
-                    (nonnegative(term.body), positive(term.args[1]))
-                )
-                return max(_POWER, _growth(term.body)) if defined else _PLAIN
+                return max(_POWER, _growth(term.body)) if nonnegative(term.body) else _PLAIN
             root_of_det = exponent.denominator > 1 and is_entry(term.body, "det")
             return _POWER if root_of_det else _growth(term.body)
     return _POWER if is_entry(term, "det") and positive(term) else _PLAIN
@@ -98,7 +95,17 @@ def _has_varying_exponent(total: Term) -> bool:
 
 def _normalisers(term: Term) -> list[Term]:
     """The factors below the line that could overflow together with those above it."""
-    return [f for f in factors(term).below if _growth(f) == _EXPONENTIAL and f.op != "exp"]
+    below = [f for f in factors(term).below if _growth(f) == _EXPONENTIAL]
+    return [
+        f for f in below if any(part.op in ("add", "sum", "cosh", "sinh") for part in _bases(f))
+    ]
+
+
+def _bases(term: Term) -> list[Term]:
+    if term.op not in ("pow", "sqrt", "prod"):
+        return [term]
+    _, above, below = factors(term.body)
+    return [base for factor in above + below for base in _bases(factor)]
 
 
 @lru_cache(maxsize=1 << 12)
@@ -185,6 +192,8 @@ class _Splitter:
     def _power(self, term: Term, vital: bool) -> Scaled:
         degree = shifted(term.args[1]) if term.op == "pow" else HALF
         value = value_of(degree)
+        if value is None and not (positive(term.body) or positive(degree)):
+            return Scaled(ONE, [make("xlogy", degree, shifted(term.body))])  # As 0⁰ is 1.
         if value is None:
             return Scaled(ONE, [mul(degree, log_of(term.body))])
         mantissa, exponent = self.split(term.body, vital=vital, logged=value.denominator > 1)

@@ -3,7 +3,7 @@
 import itertools
 from functools import lru_cache
 
-from gdew.numeric.algebra import (
+from gdew.numeric.form.algebra import (
     Product,
     factors,
     nonnegative,
@@ -12,8 +12,7 @@ from gdew.numeric.algebra import (
     simplified,
     summands,
 )
-from gdew.numeric.solving import applied_inverse
-from gdew.numeric.terms import (
+from gdew.numeric.form.terms import (
     ONE,
     TWO,
     ZERO,
@@ -34,6 +33,7 @@ from gdew.numeric.terms import (
     value_of,
     walk,
 )
+from gdew.numeric.rewrites.solving import applied_inverse
 
 _NOMINAL_SIZE = 100
 _MOST_ORDERS = 720

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
-from gdew.numeric.terms import (
+from gdew.numeric.form.terms import (
     INFINITY,
     ONE,
     ZERO,
@@ -20,6 +20,7 @@ from gdew.numeric.terms import (
     neg,
     number,
     power,
+    substitute,
     value_of,
     where,
 )
@@ -130,7 +131,8 @@ def _raised(base: Term, exponent: Fraction) -> Polynomial:
         return _times(inner, inner)
     if len(inner) == 1 and exponent.denominator == 1 and abs(exponent) <= _MOST_TERMS:
         ((monomial, weight),) = inner.items()
-        return {frozenset((b, e * exponent) for b, e in monomial): weight ** int(exponent)}
+        if max(abs(weight.numerator), weight.denominator) < 2**64:
+            return {frozenset((b, e * exponent) for b, e in monomial): weight ** int(exponent)}
     return {frozenset({(base, exponent)}): Fraction(1)}
 
 
@@ -156,6 +158,17 @@ def offset_from(position: Term) -> tuple[Term, Term] | None:
         return None
     offset = simplified(position, neg(position.free[0]))
     return None if offset.free else (position.free[0], offset)
+
+
+def extremes(position: Term) -> tuple[Term, Term] | None:
+    """The least and the greatest value of a position that is linear in its indices."""
+    ends: tuple[dict[Term, Term], dict[Term, Term]] = ({}, {})
+    for index in position.free:
+        slope = value_of(simplified(substitute(position, {index: add(index, ONE)}), neg(position)))
+        if slope is None:
+            return None
+        ends[slope < 0][index], ends[slope >= 0][index] = ZERO, add(index.size, neg(ONE))
+    return simplified(substitute(position, ends[0])), simplified(substitute(position, ends[1]))
 
 
 def linear_in(term: Term, unknown: Term) -> tuple[Term, Term] | None:

@@ -1,8 +1,9 @@
-"""The arguments of a generated function: their names, how they are converted, and their sizes."""
+"""The arguments of a generated function: their names, shapes and domains."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Literal
 
 from gdew.notation import expression as ex
@@ -10,11 +11,9 @@ from gdew.notation.build import constant_value, shifted, split_offset
 from gdew.notation.scope import Bound, Domain, Scope
 from gdew.notation.signature import signature
 from gdew.notation.traversal import free_symbols
-from gdew.numeric.algebra import simplified
-from gdew.numeric.lowering import Lowering, Positions, no_code
-from gdew.numeric.source import Names, bracketed, words_in
-from gdew.numeric.terms import Term, Variable, neg, number, read
-from gdew.numeric.vectorised import NumpyWriter
+from gdew.numeric.form.terms import Term, Variable, number, read
+from gdew.numeric.lowering.expressions import Lowering, Positions, no_code
+from gdew.numeric.writing.source import Names
 
 Subject = ex.Symbol | ex.Member
 
@@ -30,7 +29,7 @@ def size_variable(size: ex.Symbol) -> Variable:
 
 
 def declared(name: str, shape: Sequence[Term], domain: Domain, *, state: bool = False) -> Variable:
-    """A variable that holds what `domain` says. Weights may be 0, though declared in the simplex."""
+    """A variable that holds what `domain` says, except that weights in the simplex may be 0."""
 
     def end(bound: Bound | None, otherwise: float) -> float:
         value = constant_value(bound.value) if bound else None
@@ -69,66 +68,6 @@ class Arguments:
         self.given[subject] = variable
 
 
-def parameters(variables: Iterable[Variable], names: Names) -> list[str]:
-    return [f"{names[each]}: {annotation(each)}" for each in variables]
-
-
-def passed(variables: Iterable[Variable], names: Names) -> list[str]:
-    """Keyword arguments, as one generated function hands them to another."""
-    return [f"{names[each]}={names[each]}" for each in variables]
-
-
-def conversions(variables: Iterable[Variable], names: Names) -> list[str]:
-    """The lines that give each argument the type that the rest counts on."""
-    by_kind: dict[str, list[str]] = {"data": [], "parameter": [], "integer": [], "function": []}
-    for each in variables:
-        by_kind[each.kind].append(names[each])
-    arrays, reals = by_kind["data"], by_kind["parameter"]
-    lines = unpacked(arrays, "_floats", arrays) if arrays else []
-    for pair in (reals[first : first + 2] for first in range(0, len(reals), 2)):
-        lines.append(f"{', '.join(pair)} = {', '.join(f'float({name})' for name in pair)}")
-    return lines + [f'{name} = _whole("{name}", {name})' for name in by_kind["integer"]]
-
-
-def with_sizes(variables: Sequence[Variable], names: Names, body: Sequence[str]) -> list[str]:
-    """`body`, after lines that check each argument's shape and name the sizes that it shows."""
-    settled, writer, plans = set(variables), NumpyWriter(names), []
-    for variable in [each for each in variables if each.shape]:
-        wanted, targets, after = [], list[str](), []
-        for size in variable.shape:
-            unknown = next(iter(size.variables - settled), None)
-            text = writer.integer(size).text
-            wanted.append(f'"{text}"' if unknown else text)
-            target = names[unknown] if unknown else "_"
-            targets.append("_" if target in targets else target)
-            if unknown and text != target:
-                excess = simplified(read(unknown), read(unknown), neg(size))
-                after.append(f"{target} = {writer.integer(excess).text}")
-        settled.update(each for size in variable.shape for each in size.variables)
-        plans.append((names[variable], wanted, targets, after))
-    used, lines = words_in(body), list(body)
-    if "dtype" in used:
-        arrays = [names[each] for each in variables if each.kind == "data"]
-        lines.insert(0, f"dtype = {arrays[0]}.dtype" if arrays else "dtype = np.dtype(float)")
-    for name, wanted, targets, after in reversed(plans):
-        targets = [target if target in used else "_" for target in targets]
-        check = unpacked(targets, "_shape", [f'"{name}"', name, *wanted])
-        lines = [*check, *(line for line in after if line.split()[0] in used), *lines]
-        used |= words_in(wanted)
-    return lines
-
-
-def annotation(variable: Variable) -> str:
-    if variable.kind == "function":
-        return "Callable[..., Any]"
-    return "Array" if variable.shape else "int" if variable.kind == "integer" else "float"
-
-
-def unpacked(targets: Sequence[str], function: str, arguments: Sequence[str]) -> list[str]:
-    head = f"({targets[0]},) = " if len(targets) == 1 else f"{', '.join(targets)} = "
-    return bracketed(f"{head * (set(targets) != {'_'})}{function}(", arguments)
-
-
 class FormulaLowering(Lowering):
     """For formulas whose symbols are all arguments, and whose families are arrays."""
 
@@ -148,13 +87,13 @@ class FormulaLowering(Lowering):
         for subject in subjects:
             arguments.add(subject, self.variables[subject])
         shown = {v for each in arguments.given.values() for s in each.shape for v in s.variables}
-        for size, variable in arguments.sizes.items():
+        for unseen, variable in arguments.sizes.items():
             if variable in shown:
                 continue
-            if any(size in _symbols_with_sizes(e) for e in (*exprs, *self._definitions())):
-                arguments.add(size, variable)
+            if any(unseen in _symbols_with_sizes(e) for e in (*exprs, *self._definitions())):
+                arguments.add(unseen, variable)
             else:
-                del self.variables[size]
+                del self.variables[unseen]
 
     def _definitions(self) -> list[ex.Expr]:
         return [definition.value for definition in self.scope.definitions]
@@ -179,9 +118,10 @@ class FormulaLowering(Lowering):
         """A family's length: a size, where it is read up to that size, and otherwise its own."""
         last = self.signature.last_index.get(family)
         if last is not None:
-            size, offset = split_offset(last)
-            if size in self.arguments.sizes and offset >= 0:
-                return self.size(shifted(last, 1 - self.signature.first_index[family]))
+            rows = shifted(last, 1 - self.first_index(family))
+            size, more = split_offset(rows)
+            if size in self.arguments.sizes and more >= 0:
+                return self.size(rows)
         return _own_size(f"{name}_rows")
 
     def member(self, member: ex.Member, at: Positions) -> Term:
@@ -202,7 +142,7 @@ class FormulaLowering(Lowering):
         if suffix is None:
             suffix = "d" + "".join(str(place + 1) for place in derivative)
         name = "_".join(filter(None, (function.name.identifier, suffix)))
-        key = ex.Call(function, tuple(ex.Number(number(n).data) for n in derivative))
+        key = ex.Call(function, tuple(ex.Number(Fraction(n)) for n in derivative))
         if key not in self.arguments.given:
             if function not in self.signature.inputs:
                 raise no_code(function, "it has no definition; give one, as in f(x) = …")

@@ -5,7 +5,7 @@ from functools import partial
 from string import ascii_lowercase
 
 from gdew.notation.functions import FUNCTIONS
-from gdew.numeric.algebra import (
+from gdew.numeric.form.algebra import (
     factors,
     is_integer,
     nonnegative,
@@ -13,21 +13,22 @@ from gdew.numeric.algebra import (
     positive,
     simplified,
 )
-from gdew.numeric.code import (
+from gdew.numeric.form.program import Assignment, Program
+from gdew.numeric.form.terms import FOLDS, TWO, ZERO, Term, Variable, value_of, walk
+from gdew.numeric.writing.code import (
     ARITHMETIC,
     Code,
     Kind,
     Level,
     Writer,
+    as_float,
     called,
     choice,
     literal,
     operation,
     slice_text,
 )
-from gdew.numeric.program import Assignment, Program
-from gdew.numeric.source import Names, as_tuple
-from gdew.numeric.terms import FOLDS, ZERO, Term, Variable, value_of, walk
+from gdew.numeric.writing.source import Names, as_tuple
 
 Axes = Sequence[Term]
 
@@ -187,8 +188,7 @@ class NumpyWriter(Writer):
             return called(
                 "np.arange", *([last] if offset is ZERO else [first, last]), kind=Kind.WIDE
             )
-        start = f"{first.text}.0" if offset.op == "number" else f"float({first.text})"
-        return called("np.arange", start, last, kind=Kind.WIDE)
+        return called("np.arange", as_float(first), last, kind=Kind.WIDE)
 
     def _diagonal(self, term: Term, axes: Axes) -> Code | None:
         """I, or a product with it that is diag(v)."""
@@ -214,10 +214,16 @@ class NumpyWriter(Writer):
             return whole if axes else called("int", inner, kind=Kind.PYTHON)
         parts = [self.spread(part, axes) for part in term.args]
         if any(code.kind == Kind.DATA for code in parts):
-            parts = [_weakened(code, part) for code, part in zip(parts, term.args, strict=True)]
+            parts = [self._weakened(*pair) for pair in zip(parts, term.args, strict=True)]
         if op in ("add", "mul"):
             return self.summed(parts, op, term)
         return self.fitted(partial(self._applied, term), parts, term)
+
+    def _weakened(self, code: Code, term: Term) -> Code:
+        """A scalar as a Python float, which leaves the dtype of an array as it is."""
+        if code.kind != Kind.WIDE or term.free or code.level == Level.COMPARISON:
+            return code
+        return self.fitted(lambda parts: called("float", *parts, kind=Kind.PYTHON), [code], term)
 
     def _applied(self, term: Term, parts: list[Code]) -> Code:
         op, python = term.op, all(code.kind == Kind.PYTHON for code in parts)
@@ -228,6 +234,8 @@ class NumpyWriter(Writer):
             return Code(f"({test.text}).astype(dtype)", Level.ATOM, Kind.DATA)
         if op == "where" and not term.body.free and all(p.free == term.free for p in term.args[1:]):
             return choice(parts)
+        if op == "pow" and python and all(map(is_integer, term.args)) and term.args[1] is not TWO:
+            parts = [as_float(parts[0]), parts[1]]
         if op in ARITHMETIC and not (python and self._needs_numpy(term)):
             return operation(op, parts)
         if python and op in ("abs", "max", "min"):
@@ -254,7 +262,7 @@ class NumpyWriter(Writer):
         runs = [offset_from(position) for position in positions]
         varying = [index for position in positions for index in position.free]
         gathered = [p for p, run in zip(positions, runs, strict=True) if p.free and not run]
-        if len(positions) == 2 and positions[0] is positions[1] and positions[0].size is shape[0]:
+        if len(axes) == 1 and [*positions, *shape] == [*axes, *axes, axes[0].size, axes[0].size]:
             return called("np.diagonal", code)
         simple = len(gathered) == 1 and all(len(position.free) == 1 for position in positions)
         if len(set(varying)) < len(varying) or (gathered and not simple):
@@ -330,7 +338,8 @@ class NumpyWriter(Writer):
             return self.fitted(lambda pair: called("np.vecdot", *pair), codes, term)
         if len(parts) == 2 and sum(map(len, rests)) == len(axes) and max(map(len, rests)) < 2:
             swap = rests[0] != list(axes[:1]) if len(axes) == 2 else self._reads_better(term)
-            (left, right), (rows, columns) = (each[:: -1 if swap else 1] for each in (parts, rests))
+            left, right = parts[::-1] if swap else parts
+            rows, columns = rests[::-1] if swap else rests
             codes = [self.exact(left, [*rows, index]), self.exact(right, [index, *columns])]
             return self.fitted(partial(operation, "matmul"), codes, term)
         letters = dict(zip([*axes, index], ascii_lowercase[8:], strict=False))
@@ -346,12 +355,6 @@ class NumpyWriter(Writer):
         if len(right.free) == 2:
             return right.free[1] is index
         return len(left.free) == 2 and left.free[0] is index and left.op != "read"
-
-
-def _weakened(code: Code, term: Term) -> Code:
-    if code.kind == Kind.WIDE and not term.free and code.level != Level.COMPARISON:
-        return called("float", code, kind=Kind.PYTHON)._replace(role=code.role)
-    return code
 
 
 def _indexed(code: Code, keys: list[Code]) -> Code:

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from gdew.notation.names import superscript
-from gdew.numeric.algebra import expand
-from gdew.numeric.program import Program
-from gdew.numeric.terms import FOLDS, Term, walk
+from gdew.numeric.form.algebra import expand
+from gdew.numeric.form.program import Program
+from gdew.numeric.form.terms import FOLDS, Term, walk
 
 _FACTORISING = (
     *("inverse", "solve", "solve_columns", "least_squares", "det", "log_det", "log_abs_det"),

@@ -8,14 +8,22 @@ from gdew.errors import GdewError
 from gdew.notation import expression as ex
 from gdew.notation.scope import Scope, match_indices
 from gdew.notation.text import to_text
-from gdew.numeric import terms
-from gdew.numeric.algebra import expand, is_integer, nonnegative, separate, simplified
-from gdew.numeric.integrals import gaussian_integral
-from gdew.numeric.program import Assignment, Program, variable_for
-from gdew.numeric.terms import (
+from gdew.numeric.form.algebra import (
+    expand,
+    extremes,
+    is_integer,
+    nonnegative,
+    separate,
+    simplified,
+)
+from gdew.numeric.form.integrals import gaussian_integral
+from gdew.numeric.form.norms import folded, norm, sum_of_powers
+from gdew.numeric.form.program import Assignment, Program, variable_for
+from gdew.numeric.form.terms import (
+    HALF,
     INFINITY,
     ONE,
-    TWO,
+    PI,
     ZERO,
     Term,
     Variable,
@@ -33,9 +41,9 @@ from gdew.numeric.terms import (
     number,
     power,
     read,
-    substitute,
     total,
     value_of,
+    walk,
     where,
 )
 
@@ -54,17 +62,6 @@ _LONGEST_PRODUCT = 4
 
 def no_code(expr: ex.Expr, reason: str) -> GdewError:
     return GdewError(f"there is no code for {to_text(expr)}: {reason}.")
-
-
-def extremes(position: Term) -> tuple[Term, Term] | None:
-    """The least and the greatest value of a position that is linear in its indices."""
-    ends: tuple[dict[Term, Term], dict[Term, Term]] = ({}, {})
-    for index in position.free:
-        slope = value_of(simplified(substitute(position, {index: add(index, ONE)}), neg(position)))
-        if slope is None:
-            return None
-        ends[slope < 0][index], ends[slope >= 0][index] = ZERO, add(index.size, neg(ONE))
-    return simplified(substitute(position, ends[0])), simplified(substitute(position, ends[1]))
 
 
 class Lowering:
@@ -141,7 +138,7 @@ class Lowering:
             case ex.Number(value) | ex.Filled(ex.Number(value)):
                 return number(value)
             case ex.Constant(name):
-                return terms.PI if name == "pi" else INFINITY
+                return PI if name == "pi" else INFINITY
             case ex.Symbol():
                 return self._symbol(expr, at)
             case ex.Member():
@@ -149,8 +146,8 @@ class Lowering:
             case ex.Entry():
                 return self._entry(expr, at)
             case ex.Add(parts):
-                value = add(*(self.at(part, at) for part in parts))
-                return simplified(value) if is_integer(value) else value
+                term = add(*(self.at(part, at) for part in parts))
+                return simplified(term) if is_integer(term) else term
             case ex.Neg(operand):
                 return neg(self.at(operand, at))
             case ex.Mul(parts):
@@ -160,7 +157,7 @@ class Lowering:
             case ex.Div(top, bottom):
                 return div(self.at(top, at), self.at(bottom, at))
             case ex.Power(ex.Norm(operand, order), exponent) if order == exponent != ex.INFINITY:
-                return self._sum_of_powers(operand, self.at(order))
+                return sum_of_powers(self.array(operand), self.at(order))
             case ex.Power(base, exponent):
                 return power(self.at(base, at), self._exponent(exponent, at))
             case ex.MatrixPower():
@@ -172,8 +169,8 @@ class Lowering:
                 return reduce(lambda left, right: make(function, left, right), values)
             case ex.Apply(function, arguments):
                 return make(function, *(self.at(argument, at) for argument in arguments))
-            case ex.Norm():
-                return self._norm(expr)
+            case ex.Norm(operand, order):
+                return norm(self.array(operand), self._exponent(order))
             case ex.ArrayFunction():
                 return self._array_function(expr, at)
             case ex.Identity():
@@ -295,30 +292,6 @@ class Lowering:
         function = "matrix_power" if is_integer(exponent) else "definite_power"
         return entry(call(function, [matrix, array([], exponent)], matrix.shape), *at)
 
-    def _fold_all(self, fold: str, operand: ex.Expr, change: Callable[[Term], Term]) -> Term:
-        indices = self.indices(operand)
-        value = change(self.at(operand, indices))
-        for index in reversed(indices):
-            value = bind(fold, [index], value)
-        return value
-
-    def _sum_of_powers(self, operand: ex.Expr, order: Term) -> Term:
-        return self._fold_all(
-            "sum", operand, lambda x: power(x if order is TWO else make("abs", x), order)
-        )
-
-    def _norm(self, expr: ex.Norm) -> Term:
-        order = self._exponent(expr.order)
-        if not expr.operand.shape:
-            return make("abs", self.at(expr.operand))
-        if order is TWO:
-            return self._fold_all("norm", expr.operand, lambda x: x)
-        if order is INFINITY:
-            return self._fold_all("largest", expr.operand, lambda x: make("abs", x))
-        if order is ZERO:
-            return self._fold_all("sum", expr.operand, lambda x: make("step", make("abs", x)))
-        return power(self._sum_of_powers(expr.operand, order), div(ONE, order))
-
     def _array_function(self, expr: ex.ArrayFunction, at: Positions) -> Term:
         operand = expr.operand
         match expr.function:
@@ -352,10 +325,8 @@ class Lowering:
         test = self.condition(relation, indices)
         if not indices:
             return test
-        value = where(test, ONE, ZERO)
-        for index in reversed(indices):
-            value = bind("largest" if relation.sign == "≠" else "smallest", [index], value)
-        return make(">", value, ZERO)
+        fold = "largest" if relation.sign == "≠" else "smallest"
+        return make(">", folded(fold, indices, where(test, ONE, ZERO)), ZERO)
 
     def _reduce(self, expr: ex.Reduce, at: Positions) -> Term:
         fold, neutral = _FOLDS[expr.operation]
@@ -375,7 +346,7 @@ class Lowering:
         """An index, the value it stands for, and the tests that cut a fixed range down to size."""
         if isinstance(over, ex.Subsets):
             size, count = self.size(over.size), self.size(over.count)
-            shape = (make("int", add(make("binomial", size, count), terms.HALF)), count)
+            shape = (make("int", add(make("binomial", size, count), HALF)), count)
             subsets = call("subsets", [array([], size), array([], count)], shape)
             row, column = map(fresh, shape)
             return row, array([column], entry(subsets, row, column)), []
@@ -384,7 +355,7 @@ class Lowering:
             index = fresh(elements.shape[0])
             return index, add(elements.at(index), ONE), []
         first, last = self.size(over.first), self.size(over.last)
-        if INFINITY in terms.walk(add(first, last)):
+        if INFINITY in walk(add(first, last)):
             raise no_code(over, "the range is infinite")
         size, tests = simplified(last, neg(first), ONE), []
         if size.free:

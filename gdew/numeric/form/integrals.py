@@ -2,8 +2,8 @@
 
 from fractions import Fraction
 
-from gdew.numeric.algebra import Polynomial, expand, factors, from_polynomial, simplified
-from gdew.numeric.terms import (
+from gdew.numeric.form.algebra import Polynomial, expand, factors, from_polynomial, simplified
+from gdew.numeric.form.terms import (
     INFINITY,
     PI,
     TWO,

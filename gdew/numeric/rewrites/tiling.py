@@ -3,8 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from gdew.numeric.nests import Loop, Nest, Statement, statements_in
-from gdew.numeric.terms import (
+from gdew.numeric.form.terms import (
     Term,
     Variable,
     add,
@@ -17,6 +16,7 @@ from gdew.numeric.terms import (
     substitute,
     walk,
 )
+from gdew.numeric.rewrites.nests import Loop, Nest, Statement, statements_in
 
 TILE = 32
 """Few enough samples that their rows are still in the cache when they are read again."""

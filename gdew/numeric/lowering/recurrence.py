@@ -10,12 +10,9 @@ from gdew.notation.build import number as numeral
 from gdew.notation.scope import Definition, Scope, match_indices
 from gdew.notation.signature import signature
 from gdew.notation.text import to_text
-from gdew.numeric.algebra import nonnegative, simplified
-from gdew.numeric.arguments import Arguments, declared, size_variable, symbol_of
-from gdew.numeric.lowering import Lowering, Positions, no_code
-from gdew.numeric.program import Assignment, Program, variable_for
-from gdew.numeric.source import Names
-from gdew.numeric.terms import (
+from gdew.numeric.form.algebra import nonnegative, simplified
+from gdew.numeric.form.program import Assignment, Program, variable_for
+from gdew.numeric.form.terms import (
     ONE,
     ZERO,
     Term,
@@ -32,6 +29,9 @@ from gdew.numeric.terms import (
     tabulate,
     whole,
 )
+from gdew.numeric.lowering.arguments import Arguments, declared, size_variable, symbol_of
+from gdew.numeric.lowering.expressions import Lowering, Positions, no_code
+from gdew.numeric.writing.source import Names
 from gdew.rules.rule import Update
 
 LOCALS = (

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from gdew.numeric.algebra import Product, factors, nonnegative, positive, separate, summands
-from gdew.numeric.terms import (
+from gdew.numeric.form.algebra import Product, factors, nonnegative, positive, separate, summands
+from gdew.numeric.form.terms import (
     ONE,
     ZERO,
     Term,

@@ -7,22 +7,17 @@ the Sherman–Morrison formula lose every digit.
 from dataclasses import replace
 from typing import NamedTuple
 
-from gdew.numeric.algebra import (
+from gdew.numeric.form.algebra import (
     Product,
-    expand,
     factors,
-    from_polynomial,
     linear_in,
     positive,
     separate,
+    simplified,
     summands,
 )
-from gdew.numeric.carrying import restated
-from gdew.numeric.contraction import ordered
-from gdew.numeric.program import Assignment, transformed
-from gdew.numeric.recurrence import Recurrence, State
-from gdew.numeric.solving import outer_square
-from gdew.numeric.terms import (
+from gdew.numeric.form.program import Assignment, transformed
+from gdew.numeric.form.terms import (
     ONE,
     TWO,
     Term,
@@ -43,8 +38,11 @@ from gdew.numeric.terms import (
     substitute,
     tabulate,
     total,
-    walk,
 )
+from gdew.numeric.lowering.recurrence import Recurrence, State
+from gdew.numeric.rewrites.carrying import restated
+from gdew.numeric.rewrites.contraction import ordered
+from gdew.numeric.rewrites.solving import outer_square
 
 
 class Growth(NamedTuple):
@@ -182,7 +180,7 @@ def with_precisions(recurrence: Recurrence) -> Recurrence:
         value, indices = recurrence.value_of(state.new), _square_indices(state)
         if not value or not indices:
             continue
-        *_batch, first, second = indices
+        first, second = indices[-2:]
         diagonal, identity = separate(state.first.at(*indices), first, second)
         added = _sherman_morrison(state.old, _written_out(recurrence, value).at(*indices), indices)
         if added and identity.op == "delta" and positive(diagonal):
@@ -210,39 +208,31 @@ def _inverse(matrix: Variable) -> Term:
 
 def _sherman_morrison(matrix: Variable, body: Term, indices: list[Term]) -> Term | None:
     """c ggᵀ, if `body` is P − c (Pg)(Pg)ᵀ/(1 + c gᵀPg) for the symmetric `matrix` P."""
-    *_batch, first, second = indices
+    first, second = indices[-2:]
     parts = summands(body)
     if len(parts) != 2 or parts[0] is not read(matrix, *indices):
         return None
-    pulled: dict[Term, Term] = {}
+    product, rows = Variable("product", matrix.shape[-1:]), set()
 
-    def mark(term: Term) -> Term:
-        """Write Pg, or gᵀP, as a read of one variable, so that the two can be compared."""
+    def marked(term: Term) -> Term:
+        """Pg and gᵀP as reads of one variable, so that the two can be compared."""
         if term.op != "sum" or term.body.op != "mul" or len(term.body.args) != 2:
             return term
         own, other = sorted(term.body.args, key=lambda part: part.data is not matrix)
-        if own.data is not matrix or matrix in other.variables:
+        places = [place for place in own.args[-2:] if place is not term.bound[0]]
+        if own.data is not matrix or {matrix, product} & other.variables or len(places) != 1:
             return term
-        (position,) = {*own.args[-2:]} - {term.bound[0]} or term.bound
-        return (
-            read(product, position)
-            if pulled.setdefault(ONE, array(term.bound, other)) is array(term.bound, other)
-            else term
-        )
+        rows.add(array(term.bound, other))
+        return read(product, *places)
 
-    product = Variable("product", matrix.shape[-1:])
-    square = outer_square(rewrite(ordered(neg(parts[1])), mark), first, second)
-    if not square or not pulled or square[1] is not read(product, first):
+    square = outer_square(rewrite(ordered(neg(parts[1])), marked), first, second)
+    if not square or len(rows) != 1 or square[1] is not read(product, first):
         return None
-    row, inner = pulled[ONE], fresh(first.size)
-    pair = (row.at(inner), read(product, inner))
-    spread = next(
-        (s for s in (total(inner, mul(*p)) for p in (pair, pair[::-1])) if s in walk(square[0])),
-        None,
-    )
+    (row,), inner = rows, fresh(first.size)
     _, above, below = factors(square[0])
-    rest = spread and add(div(mul(*below), mul(*above)), neg(spread))
-    inverse_weight = rest and from_polynomial(expand(rest))
-    if not inverse_weight or product in inverse_weight.variables or not positive(inverse_weight):
-        return None
-    return div(mul(row.at(first), row.at(second)), inverse_weight)
+    pair = (row.at(inner), read(product, inner))
+    for spread in (total(inner, mul(*pair)), total(inner, mul(*pair[::-1]))):
+        rest = simplified(div(mul(*below), mul(*above)), neg(spread))
+        if square[0].op != "neg" and product not in rest.variables and positive(rest):
+            return div(mul(row.at(first), row.at(second)), rest)
+    return None

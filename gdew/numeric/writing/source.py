@@ -9,28 +9,25 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 
-from gdew.numeric.terms import Variable
+from gdew.numeric.form.terms import Variable
 
 WIDTH = 88
 INDENT = "    "
 
-_FROM = (
+_FROM: tuple[dict[str, tuple[str, ...]], ...] = (
     {"collections.abc": ("Callable", "Iterable", "Iterator"), "typing": ("Any", "NamedTuple")},
     {"numpy.typing": ("ArrayLike", "NDArray"), "scipy": ("linalg", "special")},
 )
 _MODULES = ({"itertools": "itertools", "math": "math"}, {"numba": "numba", "np": "numpy as np"})
-_BUILTINS = "abs enumerate float int len max min range zip"
+_BUILTINS = "abs all any bool dict enumerate float int isinstance len list map max min range slice"
 RESERVED = frozenset(
-    (
-        "Array",
-        "State",
-        "dtype",
-        *_BUILTINS.split(),
-        *keyword.kwlist,
-        *tuple(name for group in _MODULES for name in group),
-        *tuple(name for group in _FROM for names in group.values() for name in names),
-    )
+    [
+        *("Array", "State", "dtype", "str", "tuple", "zip", *_BUILTINS.split(), *keyword.kwlist),
+        *(name for group in _MODULES for name in group),
+        *(name for group in _FROM for names in group.values() for name in names),
+    ]
 )
+"""The names that generated code and its helpers count on."""
 
 
 class Names:
@@ -133,7 +130,7 @@ def _helpers(runtime: str) -> dict[str, str]:
     lines, found = text.splitlines(), {}
     for node in ast.parse(text).body:
         if isinstance(node, ast.FunctionDef):
-            first = min(part.lineno for part in (node, *node.decorator_list))
+            first = (node.decorator_list[0] if node.decorator_list else node).lineno
             found[node.name] = "\n".join(lines[first - 1 : node.end_lineno])
         elif isinstance(node, ast.Assign):
             found[ast.unparse(node.targets[0])] = "\n".join(

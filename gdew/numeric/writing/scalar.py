@@ -5,12 +5,21 @@ from functools import partial
 
 from gdew.errors import GdewError
 from gdew.notation.functions import FUNCTIONS
-from gdew.numeric.algebra import is_integer
-from gdew.numeric.code import ARITHMETIC, Code, Writer, called, choice, literal, operation
-from gdew.numeric.nests import Loop, Nest, Statement, local_axes, statements_in
-from gdew.numeric.source import Names, as_tuple, indented
-from gdew.numeric.tiling import tiled
-from gdew.numeric.terms import Term, Variable
+from gdew.numeric.form.algebra import is_integer
+from gdew.numeric.form.terms import Term, Variable
+from gdew.numeric.rewrites.nests import Loop, Nest, Statement, local_axes, statements_in
+from gdew.numeric.rewrites.tiling import tiled
+from gdew.numeric.writing.code import (
+    ARITHMETIC,
+    Code,
+    Writer,
+    as_float,
+    called,
+    choice,
+    literal,
+    operation,
+)
+from gdew.numeric.writing.source import Names, as_tuple, indented
 
 _FUNCTIONS = {name: function.numpy for name, function in FUNCTIONS.items()} | {
     **{name: name for name in ("abs", "max", "min", "int")},
@@ -82,7 +91,8 @@ class LoopWriter(Writer):
                 self._letters.append(self.names.claim(_INDICES[level % len(_INDICES)]))
             self._indices[item.index] = letter = self._letters[level]
             stop = self.value(item.index.size).text
-            head = f"for {letter} in range({stop if item.stride == 1 else f'0, {stop}, {item.stride}'}):"
+            span = stop if item.stride == 1 else f"0, {stop}, {item.stride}"
+            head = f"for {letter} in range({span}):"
             outer, self.lines, self.depth = self.lines, [], self.depth + 1
             self._nest(item.body, level + 1, item.index)
             self.lines, self.depth = [*outer, head, *indented(self.lines)], self.depth - 1
@@ -93,8 +103,7 @@ class LoopWriter(Writer):
         folding = statement.fold and not (statement.fold == "sum" and innermost in statement.at)
         self.margin = len(head) + 4 + bool(folding) * (len(head) + 12)
         value = self.value(statement.value)
-        if statement.value.op == "number" and "." not in value.text and "e" not in value.text:
-            value = Code(f"{value.text}.0") if statement.value.data.denominator == 1 else value
+        value = as_float(value) if statement.value.op == "number" else value
         function = {"sum": "_plus", "largest": "_larger", "smallest": "min"}.get(statement.fold)
         if statement.value.op == "call" and statement.value.data[0] == "prefetch":
             self.lines.append(value.text)
@@ -142,7 +151,7 @@ class LoopWriter(Writer):
             test = operation("==" if op == "delta" else ">", [*parts, Code("0")][:2])
             return choice([test, Code("1.0"), Code("0.0")])
         if op == "pow" and is_integer(term.body):
-            parts = [called("float", parts[0]), parts[1]]
+            parts = [as_float(parts[0]), parts[1]]
         return operation(op, parts) if op in ARITHMETIC else called(_FUNCTIONS[op], *parts)
 
 

@@ -2,11 +2,17 @@
 
 from collections.abc import Collection
 
-from gdew.numeric.algebra import Product, bounds, factors, nonnegative, positive, separate, summands
-from gdew.numeric.contraction import is_structured, ordered
-from gdew.numeric.exponentials import centred_index, is_exponential, quotient_by_total, shifted
-from gdew.numeric.integrals import erf_difference
-from gdew.numeric.program import (
+from gdew.numeric.form.algebra import (
+    Product,
+    bounds,
+    factors,
+    nonnegative,
+    positive,
+    separate,
+    summands,
+)
+from gdew.numeric.form.integrals import erf_difference
+from gdew.numeric.form.program import (
     Assignment,
     Program,
     inlined,
@@ -16,7 +22,7 @@ from gdew.numeric.program import (
     transformed,
     variable_for,
 )
-from gdew.numeric.terms import (
+from gdew.numeric.form.terms import (
     ONE,
     TWO,
     ZERO,
@@ -39,6 +45,13 @@ from gdew.numeric.terms import (
     sub,
     value_of,
     where,
+)
+from gdew.numeric.rewrites.contraction import is_structured, ordered
+from gdew.numeric.rewrites.exponentials import (
+    centred_index,
+    is_exponential,
+    quotient_by_total,
+    shifted,
 )
 
 
@@ -168,12 +181,15 @@ def _conjugate(term: Term) -> Term | None:
     for root, other in (term.args, term.args[::-1]):
         sign = neg(ONE) if root.op == "neg" else ONE
         root, other = mul(sign, root), mul(sign, other)
-        square = power(other.body if other.op == "neg" else other, TWO)
-        if root.op == "sqrt" and square in summands(root.body) and not nonnegative(other):
+        size = other.body if other.op == "neg" else other
+        square = power(size, TWO)
+        plain = root.op == "sqrt" and not is_exponential(root)
+        if plain and square in summands(root.body) and not nonnegative(other):
             rest = summands(root.body)
             rest.remove(square)
-            far = add(root, make("abs", square.body))
-            return mul(sign, where(make(">=", other, ZERO), far, div(add(*rest), far)))
+            far = add(root, size if nonnegative(size) else make("abs", size))
+            near = div(add(*rest), far)
+            return mul(sign, near if positive(size) else where(make(">=", other, ZERO), far, near))
     return None
 
 

@@ -7,9 +7,9 @@ from enum import IntEnum
 from fractions import Fraction
 from typing import NamedTuple
 
-from gdew.numeric.program import role_of
-from gdew.numeric.source import INDENT, WIDTH, Names
-from gdew.numeric.terms import COMPARISONS, Term
+from gdew.numeric.form.program import role_of
+from gdew.numeric.form.terms import COMPARISONS, Term
+from gdew.numeric.writing.source import INDENT, WIDTH, Names
 
 ARITHMETIC = ("add", "neg", "mul", "div", "pow", "and", *COMPARISONS)
 
@@ -62,6 +62,13 @@ def called(function: str, *arguments: Code | str, kind: Kind | None = None) -> C
     texts = [each if isinstance(each, str) else each.text for each in arguments]
     kind = widest([each for each in arguments if isinstance(each, Code)]) if kind is None else kind
     return Code(f"{function}({', '.join(texts)})", Level.ATOM, kind)
+
+
+def as_float(code: Code) -> Code:
+    """An integer as a float, whose powers neither wrap round nor take for ever."""
+    if re.fullmatch(r"-?\d+", code.text):
+        return code._replace(text=f"{code.text}.0")
+    return code if code.text[0].isdigit() and " " not in code.text else called("float", code)
 
 
 def widest(parts: Sequence[Code]) -> Kind:

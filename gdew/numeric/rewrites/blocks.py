@@ -3,10 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from gdew.numeric.algebra import linear_in
-from gdew.numeric.program import Assignment, Program
-from gdew.numeric.recurrence import Recurrence, State
-from gdew.numeric.terms import (
+from gdew.numeric.form.algebra import linear_in
+from gdew.numeric.form.program import Assignment, Program
+from gdew.numeric.form.terms import (
     ONE,
     Term,
     Variable,
@@ -21,13 +20,14 @@ from gdew.numeric.terms import (
     walk,
     whole,
 )
+from gdew.numeric.lowering.recurrence import Recurrence, State
 
 
 class Blocked(NamedTuple):
     program: Program
     rows: dict[Variable, Variable]
     """For what changes from round to round, the variable with one row for each round."""
-    count: Variable
+    length: Variable
 
 
 def blocked(recurrence: Recurrence) -> Blocked | None:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from gdew.numeric.algebra import bounds, is_integer, positive
-from gdew.numeric.terms import (
+from gdew.numeric.form.algebra import bounds, is_integer, positive
+from gdew.numeric.form.terms import (
     COMPARISONS,
     Term,
     Variable,

@@ -6,23 +6,15 @@ Each pass looks only at how a state is updated and used, and declines if that do
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from gdew.numeric.algebra import (
+from gdew.numeric.form.algebra import (
     factors,
     linear_in,
     nonnegative,
     separate,
     summands,
 )
-from gdew.numeric.exponentials import (
-    centred_index,
-    is_exponential,
-    log_of,
-    quotient_by_total,
-)
-from gdew.numeric.program import Assignment, inlined, transformed
-from gdew.numeric.recurrence import Recurrence, State, appended
-from gdew.numeric.stability import hides_structure
-from gdew.numeric.terms import (
+from gdew.numeric.form.program import Assignment, inlined, transformed
+from gdew.numeric.form.terms import (
     ONE,
     TWO,
     ZERO,
@@ -49,6 +41,14 @@ from gdew.numeric.terms import (
     total,
     whole,
 )
+from gdew.numeric.lowering.recurrence import Recurrence, State, appended
+from gdew.numeric.rewrites.exponentials import (
+    centred_index,
+    is_exponential,
+    log_of,
+    quotient_by_total,
+)
+from gdew.numeric.rewrites.stability import hides_structure
 
 
 def restated(
@@ -89,7 +89,7 @@ def _coordinates(variable: Variable, change: Callable[[Term], Term]) -> Term:
 
 
 def with_logarithms(recurrence: Recurrence) -> Recurrence:
-    """Weights that are multiplied by exponentials are carried as logarithms, which never underflow."""
+    """Weights that exponentials multiply are carried as logarithms, which never underflow."""
     program = inlined(recurrence.program, recurrence.outputs, hides_structure)
     recurrence = replace(recurrence, program=program).pruned()
     for state in recurrence.states:
@@ -153,7 +153,7 @@ def _recentring(target: Variable, index: Term, old: Term, change: Term) -> Assig
 
 
 def with_centred_sums(recurrence: Recurrence) -> Recurrence:
-    """A sum of losses that only a softmax reads is carried less the leader's, and so stays small."""
+    """A sum of losses that only a softmax reads is carried less the leader's, to stay small."""
     for state in recurrence.states[1:]:
         value = recurrence.value_of(state.new)
         if not value or len(state.old.shape) != 1 or state.old.shape != state.new.shape:
@@ -173,12 +173,7 @@ def _softmax_sign(recurrence: Recurrence, state: State) -> Term | None:
         if (index := centred_index(term)) and state.new in term.variables:
             line = linear_in(term.body, read(state.new, index))
             fits = line and not line[0].free and state.old not in term.variables
-            signs.add(
-                next(
-                    (s for s in (ONE, neg(ONE)) if line and fits and nonnegative(mul(s, line[0]))),
-                    None,
-                )
-            )
+            signs.add(_sign_of(line[0]) if line and fits else None)
             return term
         if term.op == "read" and term.data in (state.old, state.new):
             signs.add(None)
@@ -190,13 +185,19 @@ def _softmax_sign(recurrence: Recurrence, state: State) -> Term | None:
     return signs.pop() if len(signs) == 1 else None
 
 
+def _sign_of(term: Term) -> Term | None:
+    return next((sign for sign in (ONE, neg(ONE)) if nonnegative(mul(sign, term))), None)
+
+
 def _centred_sum(
     recurrence: Recurrence, state: State, index: Term, change: Term, sign: Term
 ) -> Recurrence:
-    old, new = (_centred(f"{each.name}_gap", each) for each in (state.old, state.new))
+    name = state.old.name if sign is ONE else f"minus_{state.old.name}"
+    old, new = (_centred(name, each) for each in (state.old, state.new))
     carried = State(old, new, _less_maximum(each_coordinate(state.first, lambda x: mul(sign, x))))
     update = _recentring(new, index, read(old, index), mul(sign, change))
-    note = f"{'' if sign is ONE else '−'}{state.old.name}, less its maximum"
+    meaning = recurrence.notes.get(state.old, state.old.name)
+    note = f"{'' if sign is ONE else '−'}{meaning}, less its maximum"
 
     def decode(variable: Variable) -> Term:
         return _coordinates(variable, lambda gap: mul(sign, gap))
@@ -210,10 +211,10 @@ def with_roots(recurrence: Recurrence) -> Recurrence | None:
     for target in [each.target for each in recurrence.program]:
         value = rooted.value_of(target)
         state = next((state for state in rooted.states[1:] if state.new is target), None)
-        if value and target is not recurrence.states[0].new:
-            rooted = (
-                _root_state(rooted, state, value) if state else _root_step(rooted, target, value)
-            ) or rooted
+        if value and state:
+            rooted = _root_state(rooted, state, value) or rooted
+        elif value and target is not recurrence.states[0].new:
+            rooted = _root_step(rooted, target, value) or rooted
     program = transformed(rooted.program, lambda value: rewrite(value, _taken_root))
     if program == rooted.program or rooted.states == recurrence.states:
         return None

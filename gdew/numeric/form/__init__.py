@@ -1,0 +1,1 @@
+"""The index form that both back ends print, and its algebra."""

@@ -1,0 +1,1 @@
+"""From the notation to the index form."""

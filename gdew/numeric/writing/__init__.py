@@ -1,0 +1,1 @@
+"""From the index form to Python text."""
