@@ -15,6 +15,8 @@ _OPENERS = {"(", "[", r"\{", r"\lvert", r"\lVert", r"\lfloor", r"\lceil", r"\lef
 _CLOSERS = {")", "]", r"\}", r"\rvert", r"\rVert", r"\rfloor", r"\rceil", r"\right"}
 _PENALTIES = {**dict.fromkeys(RELATIONS, 0), "+": 1, "-": 1, "/": 1, r"\odot": 3, _JOINT: 4}
 _PER_BRACKET, _PER_LINE, _OVERFULL = 6, 4, 1000
+_SHORT_SIDE = 3.0
+"""A left side of fewer ems would look lost on a line of its own."""
 _INDENT, _SIGN, _MARGIN = 2.0, 2.4, 0.3
 
 
@@ -142,7 +144,8 @@ def aligned(
     hanging = [
         _signed(left, each, style, rest) for left, each in zip(lefts, relations, strict=True)
     ]
-    return min(hanging, stacked, key=_untidiness)
+    is_short = room - rest < _SHORT_SIDE and not any(row.excess for f in hanging for row in f)
+    return hanging if is_short else min(hanging, stacked, key=_untidiness)
 
 
 def _untidiness(formulas: list[list[Row]]) -> int:

@@ -61,11 +61,7 @@ class LatexWriter(Writer):
 
     @classmethod
     def document(cls, title: str, body: str) -> str:
-        parts = {
-            "preamble": PREAMBLE,
-            "title": _escaped(title),
-            "body": body,
-        }
+        parts = {"preamble": PREAMBLE, "title": _escaped(title), "body": body}
         return re.sub("<(preamble|title|body)>", lambda slot: parts[slot[1]], _PAGE)
 
     def comment(self, text: str) -> str:
@@ -163,16 +159,14 @@ def _label(label: str) -> str:
 
 def _escaped(text: str) -> str:
     """Also with Unicode's small letters, and without ligatures that would turn -- into a dash."""
-    parts = []
+    text = unicodedata.normalize("NFC", text)
     text = _FONTLESS.sub(lambda letter: f"⟨U+{ord(letter[0]):04X}⟩", text)
-    for kind, run in groupby(
-        unicodedata.normalize("NFC", text), key=lambda c: unicodedata.decomposition(c).split(" ")[0]
-    ):
+    parts = []
+    for kind, run in groupby(text, key=lambda each: unicodedata.decomposition(each).split(" ")[0]):
         letters = "".join(run)
         if kind in _SCRIPTS:
-            parts.append(
-                f"{_SCRIPTS[kind]}{{{escape_latex(unicodedata.normalize('NFKC', letters))}}}"
-            )
+            small = escape_latex(unicodedata.normalize("NFKC", letters))
+            parts.append(f"{_SCRIPTS[kind]}{{{small}}}")
         else:
             parts.append(escape_latex(letters))
     return re.sub(r"(?<!\\)([-,'`!?])(?=[-,'`])", r"\1{}", "".join(parts))

@@ -54,15 +54,17 @@ class Lesson:
     def notes(self, pictures: Sequence[b.Picture], checks: Sequence[Check]) -> list[b.Block]:
         said = Said()
         remarks = (self.prose.paragraphs(each) for each in self.rule.remarks)
-        outcomes = {check.title: check.outcome for check in checks if check.kind == "claim"}
+        # Claims are checked last and in order. Their titles need not differ.
+        outcomes = [check.outcome for check in checks if check.kind == "claim"]
+        outcomes = outcomes[len(outcomes) - len(self._claims) :]
         return [
             *self._derivations(said),
             *pictures,
             *[b.Heading(b.MINOR, ["Properties"])] * bool(self._claims),
             *(
                 block
-                for label, claim in self._claims.items()
-                for block in self._claim(claim, label, said, outcomes.get(claim.title, ""))
+                for (label, claim), outcome in zip(self._claims.items(), outcomes, strict=True)
+                for block in self._claim(claim, label, said, outcome)
             ),
             *(b.Paragraph(p, "Remark." * (not at)) for r in remarks for at, p in enumerate(r)),
             *self._code(),
@@ -156,7 +158,7 @@ class Lesson:
         *opening, last = replace(self.prose, scope=claim.scope).paragraphs(claim.text) or [[]]
         lets = said.lets(shown, claim.scope, without={each.target.family for each in own})
         texts = [*opening, [*last, *([" ", *lets, "Then"] if lets else [])]]
-        title = f"{claim.title.removesuffix('.')}{f' ({outcome})' * bool(outcome)}."
+        title = f"{claim.title.removesuffix('.')} ({outcome})."
         where = said.new([*layout.explained(shown, scope=scope), *layout.equations(own)])
         yield context([claim.statement], scope)
         yield from (b.Paragraph(text, title * (not at)) for at, text in enumerate(texts))

@@ -8,7 +8,7 @@ from itertools import dropwhile
 
 from gdew import numeric
 from gdew.derive import Derivation, Step, layout
-from gdew.notation.expression import Expr, Filled, Member, Number
+from gdew.notation.expression import Call, Expr, Filled, Member, Number, Relation
 from gdew.notation.latex import to_latex
 from gdew.notation.scope import Scope
 from gdew.notation.traversal import walk
@@ -59,11 +59,14 @@ class Working:
         said.steps.update(steps)
         skipped = len(steps) < len(derivation.steps)
         found: list[b.Block] = [b.Paragraph(["We go on from the steps above."])] * skipped
+        functions: set[Expr] = set()
         for chain in _chains(steps):
             lines = [line for _, line in chain]
             shown = [part for line in lines for part in _formulas(line)]
             given = list(dict(pair for step, _ in chain for pair in step.given).items())
-            where = said.new(layout.explained(shown, scope=scope))
+            meanings = layout.explained(shown, scope=scope)
+            where = said.new(d for d in meanings if _function(d) not in functions)
+            functions.update(filter(None, map(_function, meanings)))
             # An exercise explains the names in its questions, and asks for those in its answers.
             asked = layout.explained([lines[0].statement.left], scope=scope) if blank else where
             gaps: list[b.Text] = [[d.left, " is ", b.Blank()] for d in where if d not in asked]
@@ -113,6 +116,11 @@ def _chains(steps: Sequence[Step]) -> list[list[tuple[Step, layout.Line]]]:
             chains.append([])
         chains[-1].append((step, line))
     return chains
+
+
+def _function(definition: Relation) -> Expr | None:
+    """The function that this explains. Once F(x) is explained, F(x*) needs no more."""
+    return definition.left.function if isinstance(definition.left, Call) else None
 
 
 def _formulas(line: layout.Line) -> list[Expr]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdew.report.blocks import Text
+from gdew.report.blocks import Text, Typed
 from gdew.report.figures.plot import Array, Line, Outline, Panel, Plot, Window
 from gdew.report.figures.request import Drawing, Request
 from gdew.report.figures.runs import Run
@@ -91,7 +91,9 @@ def paths(request: Request) -> Drawing:
         Panel(lines=lines, outlines=bowl.level_sets() + ball, window=bowl.window(walks, 1.4)),
         Panel(lines=losses, axes=("step", "loss"), logarithmic=True),
     ]
-    return Drawing(Plot(panels), [*bowl.legend(), *request.hyperparameters(runs)])
+    is_cut = any(line.points[:, 1].min() == _LEAST_LOSS for line in losses)
+    cut: Text = [" Losses are cut off at ", Typed("10^{-12}"), "."] if is_cut else []
+    return Drawing(Plot(panels), [*bowl.legend(), *cut, *request.hyperparameters(runs)])
 
 
 def separate_paths(request: Request) -> Drawing:
