@@ -12,7 +12,7 @@ class Undefined(NoValue):
 
 
 class OutOfRange(Undefined):
-    """An index lies outside its array."""
+    """An index lies outside its array, or before a family's stated first member."""
 
 
 class BeforeStart(Undefined):

@@ -64,6 +64,7 @@ def test_numerical_traps_raise_no_false_alarm(finding, formula, let):
         (r"\arg\min_y ((y^2 - 1)^2 + y/5) = 7", [], "several local optima"),
         (r"\int_{\mathbb{R}^2} e^{-\|x\|} \, dx = 2 \pi", [r"x \in \mathbb{R}^2"], "kinks"),
         (r"a = 7", ["a^2 + b^2 < 1", "a b > 1"], "no point was found"),
+        ("a = 7", [r"\min_y (y^2 + a y + b) = \pi"], "cannot draw points"),
         (r"a \approx 7", [], "≈"),
         (r"e^a \propto a", [], "in which variable"),
         (r"2^{2^{2^{2^{2^2}}}} = 2", [], "too large"),
@@ -92,6 +93,12 @@ def test_the_time_cap_gives_undecided(finding, formula, let):
 def test_a_wave_that_fools_one_grid_raises_no_false_alarm(finding, frequency):
     wave = rf"\int_{{-\infty}}^\infty \cos({frequency} y) e^{{-y^2/2}} \, dy"
     assert finding(wave + " < 10^{-5}", points=1, digits=20).outcome != "fails"
+
+
+def test_a_fact_says_nothing_of_rounds_before_the_first(finding):
+    let = ["a_0 = 1", "a_t = a_{t-1} + g_t^2", r"a_t \ge a_{t-1}"]
+    assert finding("a_t = 1", *let).outcome == "fails"
+    assert finding(r"a_t \ge 1", *let).outcome == "holds"
 
 
 def test_a_strict_inequality_fails_between_equal_sides(finding):

@@ -10,7 +10,7 @@ from gdew.notation.scope import Definition
 from gdew.notation.text import to_text
 from gdew.notation.traversal import walk
 from gdew.oracle.arrays import Value
-from gdew.oracle.failures import BeforeStart, Undecided, Undefined
+from gdew.oracle.failures import BeforeStart, OutOfRange, Undecided, Undefined
 from gdew.oracle.nodes.machine import EVERYTHING, Cell, Code, Site
 from gdew.oracle.point import subject
 
@@ -110,7 +110,7 @@ class Family:
             return
         inside = any(family.symbol in machine.reach(self.symbol) for family in machine.busy)
         if not inside and not machine.point.states(key):
-            error = Undefined if self.named_starts else BeforeStart
+            error = OutOfRange if self.named_starts else BeforeStart
             raise error(f"{to_text(subject(key))} comes before the start of its recurrence")
 
     def _first(self, case: _Case) -> float:

@@ -2,10 +2,12 @@
 
 from fractions import Fraction
 
-from gdew.notation.expression import Relation
+from gdew.notation.expression import Integral, Optimum, Relation
+from gdew.notation.text import to_text
+from gdew.notation.traversal import walk
 from gdew.oracle import linear
 from gdew.oracle.arrays import Vector, flat, largest, mapped
-from gdew.oracle.failures import Undefined
+from gdew.oracle.failures import Undecided, Undefined
 from gdew.oracle.point import Changes, Point
 from gdew.oracle.sampling.draws import exact
 from gdew.oracle.sampling.facts import Facts
@@ -28,7 +30,11 @@ class Equations:
     def __init__(self, facts: Facts, point: Point) -> None:
         self.facts, self.point, self.arithmetic = facts, point, facts.evaluator.arithmetic
         space = facts.space
-        stated = (each for each in facts.instances(point) if each.sign == "=")
+        stated = [each for each in facts.instances(point) if each.sign == "="]
+        for equation in stated:
+            costly = any(isinstance(part, Optimum | Integral) for part in walk(equation))
+            if costly and not facts.meets(point, equation):
+                raise Undecided(f"gdew cannot draw points with {to_text(equation)}")
         self.equations = [each for each in stated if self._gaps(point, [each])]
         keys = dict.fromkeys(key for each in self.equations for key in facts.reads(point, each))
         domains = {key: space.domain(key[0]) for key in keys if key[0].role == "value"}

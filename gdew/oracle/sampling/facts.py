@@ -61,9 +61,11 @@ class Facts:
     def meets(self, point: Point, relation: Relation, *, surely: bool = False) -> bool:
         """Unless asked to tell `surely`, this trusts a wide gap at low precision."""
         try:
-            if not surely and relation.sign != "=":
-                gaps = self.at(point, _ROUGH_DIGITS).gaps(relation)
-                if all(abs(g.value) > g.scale * 1e-6 or not g.value for g in gaps):
+            if not surely:
+                gaps = [_floored(gap) for gap in self.at(point, _ROUGH_DIGITS).gaps(relation)]
+                if any(gap.need == "zero" and not gap.is_met(1e-6) for gap in gaps):
+                    return False
+                if all(g.need != "zero" and not 0 < abs(g.value) <= g.scale * 1e-6 for g in gaps):
                     return all(gap.is_met(0) for gap in gaps)
             gaps = self.at(point).gaps(relation)
         except OutOfRange:
