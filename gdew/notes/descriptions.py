@@ -40,6 +40,7 @@ _TRAITS: dict[str, TraitName] = {
     r"(?:strictly )?convex(?! (?:set|domain|hull|combination|cone|body))": "convex",
     r"(?:strictly )?concave": "concave",
 }
+# In a meaning, # stands for the subject, § for its letters, and ¤ for the phrase's own formula.
 _DECLARATIONS = {
     r"positive[- ]semi-? ?definite|psd|non-?negative[- ]definite": r"# \succeq 0",
     r"positive[- ]definite|spd|(?:covariance|precision)(?= matri)": r"# \succ 0",
@@ -51,6 +52,7 @@ _DECLARATIONS = {
     r"probability vectors?|(?:in|on) the (?:probability )?simplex": r"# \in \Delta",
     r"(?:positive integers?|natural numbers?)": r"# \in \mathbb{N}",
     r"non-?negative integers?": r"# \in \mathbb{Z}_{\ge 0}",
+    r"integers?": r"# \in \mathbb{Z}",
     r"(?:strictly )?positive(?! semi| def|-)|step[- ]?sizes?|learning rates?": r"# > 0",
     r"non-?negative": r"# \ge 0",
     r"(?:(?<=vector )|(?<=vectors )|(?<=point )|(?<=points ))in @(?P<before>\d+)": r"# \in ¤",
@@ -68,9 +70,10 @@ _FILLER = (
     r"|fixed|some|objective|real-valued|the|any|reals|parameters?)\b)*"
 )
 _GROUP = r"@\d+(?:(?:,| and|, and) @\d+)*"
-_NAMED_BEFORE = re.compile(
-    rf"({_GROUP})(?: ?,? (?:that |which |to )?(?:be|is|are|has|have|denotes?|being))?{_FILLER}$"
-)
+_VERB = r"\b(?:be|is|are|has|have|denotes?|being)\b"
+_NAMED_BEFORE = re.compile(rf"({_GROUP})(?: ?,? (?:that |which |to )?{_VERB})?{_FILLER}$")
+_NAMED_AFTER = re.compile(rf"{_FILLER}({_GROUP})")
+_PLURAL = re.compile(r"[~ ]*(?:matrices|vectors|functions|numbers|constants|scalars)")
 _OPTIMISER = re.compile(
     r"\b(?:unique |global )*(?:m(?:in|ax)imi[sz](?:er|es|ed|ing)|optimi[sz]er|optimum"
     r"|optimal (?:point|solution|parameters?|weights))(?: of)?(?: @(?P<of>\d+))?"
@@ -144,48 +147,39 @@ def _blanked(match: re.Match[str]) -> str:
 def _attached(
     text: str, match: re.Match[str], meaning: str | Trait, formulas: tuple[Formula, ...]
 ) -> Iterator[Description]:
-    after = re.compile(rf"{_FILLER}({_GROUP})").match(text, match.start())
-    before = _NAMED_BEFORE.search(text, max(0, match.start() - 200), match.start())
-    is_predicate = before and re.search(r"\b(?:be|is|are|has|have|denotes?)\b", before[0])
-    if after and re.search(r"(?:,|\band)[~ ]*@", after[0][: after.start(1) - after.start() + 1]):
-        after = None
-    group = before if is_predicate or not after else after
-    if group is None:
-        return
-    positions = [int(number) for number in re.findall(r"\d+", group[1])]
-    if group is before and not re.search(
-        r"\b(?:are|have)\b|(?:s|ces)\b ?$", before[0] + _noun(text, match)
-    ):
-        positions = (
-            positions
-            if re.search(r"\blet (?:~ )*$", text[: group.start()])
-            and len({_kind(formulas[at]) for at in positions}) == 1
-            else positions[-1:]
-        )
     constant = _constant(match, formulas)
-    for position in positions:
+    for position in _described_positions(text, match.start(), formulas):
         for subject in _subjects(formulas[position]):
             if isinstance(meaning, str):
-                said = meaning.replace("#", subject).replace("¤", constant)
-                said = said.replace("§", "".join(filter(str.isalpha, subject)))
+                label = "".join(filter(str.isalpha, subject))
+                said = meaning.replace("#", subject).replace("¤", constant).replace("§", label)
                 yield Description(subject, position, said)
-            elif subject.startswith(r"\nabla"):
-                if meaning.name == "lipschitz":
-                    yield Description(subject[6:], position, Trait("smooth", constant))
-            else:
+            elif not subject.startswith(r"\nabla"):
                 yield Description(subject, position, meaning._replace(constant=constant))
+            elif meaning.name == "lipschitz":
+                yield Description(
+                    subject.removeprefix(r"\nabla"), position, Trait("smooth", constant)
+                )
 
 
-def _noun(text: str, match: re.Match[str]) -> str:
-    noun = re.compile(r"[~ ]*(?:matrices|vectors|functions|numbers|constants|scalars)").match(
-        text, match.start()
-    )
-    return noun[0] if noun else ""
+def _described_positions(text: str, at: int, formulas: tuple[Formula, ...]) -> list[int]:
+    """The formulas that the phrase at `at` speaks of: "@0 is convex", or "a convex function @0"."""
+    after = _NAMED_AFTER.match(text, at)
+    before = _NAMED_BEFORE.search(text, max(0, at - 200), at)
+    is_next = after and not re.search(r"(?:,|\band)[~ ]*$", text[at : after.start(1)])
+    if after and is_next and not (before and re.search(_VERB, before[0])):
+        return _numbers(after[1])
+    if before is None:
+        return []
+    positions = _numbers(before[1])
+    sets = {formulas[n].links[0].right if formulas[n].links else "" for n in positions}
+    is_plural = re.search(r"\b(?:are|have)\b", before[0]) or _PLURAL.match(text, at)
+    are_alike = len(sets) == 1 and text[: before.start()].endswith("let ")
+    return positions if is_plural or are_alike else positions[-1:]
 
 
-def _kind(formula: Formula) -> str:
-    """The set that a formula puts its letters in: only alike things share a description."""
-    return formula.links[0].right if formula.links else ""
+def _numbers(group: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", group)]
 
 
 def _subjects(formula: Formula) -> list[str]:

@@ -111,9 +111,9 @@ class Knowledge:
     def add(self, premise: Premise) -> None:
         for letter in premise.subjects:
             kept = [p for p in self._about[letter] if not premise.supersedes(p) and p != premise]
-            given = [p for p in kept if p.reach == "document"]
-            others = [p for p in kept if p.reach != "document"][-MAX_PER_LETTER:]
-            self._about[letter] = [*given, *others, premise]
+            given = [p for p in kept if p.reach == "document" or p.kind == "shape"]
+            others = [p for p in kept if p not in given][-MAX_PER_LETTER:]
+            self._about[letter] = [*given[-MAX_PER_LETTER:], *others, premise]
         if premise.kind == "definition" and premise.head:
             self._restated.pop(premise.head, None)
 

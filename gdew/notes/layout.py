@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 from gdew.notation.macros import Stream, Token, spelled
@@ -166,7 +167,7 @@ def _skips_alignment(token: Token, stream: Stream) -> bool:
 
 
 def skip_columns(environment: str, stream: Stream) -> None:
-    if [token.text for token in list(stream)[:3:2]] == ["[", "]"] and stream[1].text in "tbc":
+    if [token.text for token in islice(stream, 0, 3, 2)] == ["[", "]"] and stream[1].text in "tbc":
         stream.option()
     if environment in _WITH_COLUMNS:
         stream.argument()

@@ -45,7 +45,7 @@ def _with_blocks_marked(text: str) -> str:
         first, end = block.map or (0, 0)
         if block.type == "heading_open":
             lines[first] = r"\section"
-        elif block.type == "list_item_open" and "".join(lines[:first][-50:]).count("$$") % 2 == 0:
+        elif block.type == "list_item_open" and "$$" not in lines[first]:
             lines[first] = re.sub(
                 r"^\s*(?:[-*]|\d+[.)])\s(?=\s*[A-Z$*_])", r"\\item ", lines[first]
             )

@@ -108,6 +108,7 @@ class _Planner:
             self._unfollowed[reach] = unknown[-1]
         order, is_divided = _order(sentence, moods)
         voice = self._voice(sentence, following, moods, is_divided)
+        voice = replace(voice, is_terse=not wording.telling_words(rest))
         for at in order:
             formula, is_tentative = sentence.formulas[at], wording.is_tentative(sentence, at)
             own = replace(

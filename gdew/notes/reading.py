@@ -116,7 +116,7 @@ def _ordered(premises: Sequence[Premise]) -> list[Premise]:
             ordered.append(premise)
 
     # Starting from a family puts the values that it needs before it, even where they need it too.
-    for premise in sorted(definitions, key=lambda p: not (p.head and p.head.member == "*")):
+    for premise in sorted(definitions, key=lambda p: not (p.head and p.head[1:] == ("*", False))):
         visit(premise)
     shapes = sorted(
         (p for p in premises if p.kind == "shape"), key=lambda p: bool(p.head and p.head.member)

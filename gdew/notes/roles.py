@@ -32,6 +32,8 @@ class Voice:
     mood: Mood
     is_condition: bool = False
     """Whether it may be something to solve or to require."""
+    is_terse: bool = True
+    """Whether the sentence has only words such as "then", and none such as "the solution"."""
     changes: bool = False
     """Whether the words speak of an update, which may be a new one."""
     is_tentative: bool = False
@@ -232,7 +234,7 @@ class Casting:
             chain_start=before[0].left if has_slack else "",
             is_later_link=bool(before),
             varying=voice.varying,
-            is_asserted=is_asserted,
+            is_asserted=is_asserted and voice.is_terse and not voice.is_condition,
             hedge=voice.hedge,
             doubt=voice.doubt or self.knowledge.vagueness(shared),
             after=tuple(at for at in earlier if shared & letters_in(self.tasks[at].link.text)),

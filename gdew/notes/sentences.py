@@ -108,16 +108,16 @@ def _body(tokens: list[Token]) -> list[Token]:
 def _sentences(text: str, formulas: list[Formula]) -> Iterator[Sentence]:
     text = _ABBREVIATION.sub(lambda match: match[1].replace(".", ""), text)
     for part in _END.split(text):
-        own: list[Formula] = []
+        if part.strip():
+            yield _sentence(part, formulas)
 
-        def renumbered(match: re.Match[str], own: list[Formula] = own) -> str:
-            own.append(formulas[int(match[1])])
-            return f"@{len(own) - 1}"
 
-        words = re.sub("\ue001|\ue003(?=\\d)", " ", PLACEHOLDER.sub(renumbered, part))
-        words = words.replace("\ue003", "").lower()
-        if words := " ".join(words.split()):
-            yield Sentence(words, tuple(own))
+def _sentence(text: str, formulas: list[Formula]) -> Sentence:
+    """One sentence of a paragraph, with its formulas numbered afresh."""
+    numbers = [int(number) for number in PLACEHOLDER.findall(text)]
+    text = PLACEHOLDER.sub(lambda match: f"@{int(match[1]) - numbers[0]}", text)
+    words = re.sub("\ue001|\ue003(?=\\d)", " ", text).replace("\ue003", "").lower().split()
+    return Sentence(" ".join(words), tuple(formulas[number] for number in numbers))
 
 
 def _pieces(stream: Stream, depth: int) -> Iterator[_Piece]:

@@ -36,7 +36,7 @@ class Task:
     varying: str = ""
     """The variable that ∝ is in, if the words name it."""
     is_asserted: bool = False
-    """Whether a word such as "then" says that the formula follows."""
+    """Whether a word such as "then", and no other, says that the formula follows."""
     hedge: str = ""
     """Why it cannot be called wrong at all."""
     doubt: str = ""

@@ -10,6 +10,7 @@ from gdew.notes.reading import Reading
 from gdew.notes.tasks import Task
 from gdew.oracle import Finding, examine
 
+_DIGITS = 30
 _POINTS = 12
 _QUICK_POINTS = 3
 _SECONDS = 6.0
@@ -29,6 +30,7 @@ def tested(reading: Reading, task: Task, *, quick: bool = False) -> Finding:
             functions=reading.functions,
             varying=varying,
             points=_QUICK_POINTS if quick else _POINTS,
+            digits=_DIGITS,
             seconds=_QUICK_SECONDS if quick else _DOUBTFUL_SECONDS if task.doubt else _SECONDS,
             shrink=not quick,
         )

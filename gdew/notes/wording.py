@@ -76,6 +76,7 @@ _LOOSE = re.compile(
 )
 _SOLVING = re.compile(
     _words(
+        r"at (?:the|an?) (?:minim|maxim|optim|solution)\w*,"
         r"solv\w+, to zero, vanish\w*, want, need\w*, requir\w+, conditions?, constraints?,"
         r"must, stationar\w+, equations, fixed point, should, ensure, guarantee, only if, iff,"
         r"is called"
@@ -88,37 +89,45 @@ _SWEEPING = re.compile(
     _words("throughout, unless (?:stated )?otherwise, from now on, henceforth, always")
 )
 
+_HARMLESS = re.compile(
+    _words(
+        r"(?:twice|\w+ times)(?= continuously| differentiable), full (?:column |row )?rank,"
+        r"square(?= matri| and| invertible), one(?= has| gets), linearly independent"
+    )
+)
+"""Phrases that every sampled value meets."""
 _NEUTRAL = _set(
-    """a all also an and any arbitrary are as assume assuming be becomes by claim clearly column
-    component components consequently consider constant constants continuous continuously
-    coordinate coordinates corollary data define defined defines denote denoted differentiable
-    dimension dimensional distinct domain each entries entry equals every finally find fix fixed
-    following follows for full function functions further get given gives has have hence hold
-    holds identity ie if implies in indeed independent index indices integer integers invertible
-    is it its known learning least lemma let letting linearly matrices matrix moreover
-    non-singular non-zero nonsingular nonzero note now number numbers observe obtain obtained of
-    on one other over parameter parameters point points proof proposition put random rank rate
-    real real-valued recall row satisfies satisfy satisfying scalar scalars see sequence
-    sequences set size smooth so square st step such suppose take that the then theorem
-    therefore these this three thus times to twice two unknown valued variable variables vector
-    vectors we well well-defined when whenever where which with write yields"""
+    """a all also an and any arbitrary are as assume assuming be becomes by claim clearly
+    consequently consider constant constants continuous continuously corollary data define
+    defined defines denote denoted differentiable dimensional distinct domain each equals
+    every finally find fix fixed following follows for function functions further get given
+    gives has have hence hold holds ie if implies in indeed independent index indices
+    invertible is it known learning lemma let letting matrices matrix moreover non-singular
+    non-zero nonsingular nonzero note now number numbers observe obtain obtained of on other
+    over parameter parameters point points proof proposition put random rate real real-valued
+    recall satisfying scalar scalars see sequence sequences set smooth so st step such suppose
+    take that the then theorem therefore these this three thus to two unknown valued variable
+    variables vector vectors we well well-defined when whenever where which with write yields"""
 )
 _TOPICAL = _set(
-    """above activation after algorithm applying at average bias both bound by can cauchy-schwarz
-    chain closed closed-form coefficients completing compute computing conjugate convexity cost
-    covariance definition density derivative derivatives descent differentiating direction
-    distributed distribution divergence dual entropy equivalently error euclidean examples
-    expand expanding expansion expectation expected expression features first form from gaussian
-    generating geometric given gradient hessian identity incrementally induction inequality
-    initial input inputs iterate iterates iteration iterations its jacobian jensen kl labels
-    lagrangian least lemma likelihood linear log-likelihood logistic loss mean method minimiser
-    minimizer minimum model moment momentum multivariate newton noise norm normal objective
-    observations operator or output outputs partial penalty plugging posterior prior problem
-    product property proximal quadratic rearranging recurrence recursion regression regularised
-    regularized residual respect result ridge rule s sample samples second series sides sigmoid
-    simplifies smoothness softmax solution squared squares start starting step steps
-    substituting sum summing taking targets telescoping total training triangle univariate
-    unrolling update using value variance weights written wrt"""
+    """because show shows since
+    above activation after algorithm applying at average bias both bound can cauchy-schwarz
+    chain closed closed-form coefficients column completing component components compute
+    computing conjugate convexity coordinate coordinates cost covariance definition density
+    derivative derivatives descent differentiating dimension direction distributed
+    distribution divergence dual entries entropy entry equivalently error euclidean examples
+    expand expanding expansion expectation expected expression features first form from full
+    gaussian generating geometric gradient hessian identity incrementally induction inequality
+    initial input inputs integer integers iterate iterates iteration iterations its jacobian
+    jensen kl labels lagrangian least likelihood linear linearly log-likelihood logistic loss
+    mean method minimiser minimizer minimum model moment momentum multivariate newton noise
+    norm normal objective observations one operator or output outputs partial penalty plugging
+    posterior prior problem product property proximal quadratic rank rearranging recurrence
+    recursion regression regularised regularized residual respect result ridge row rule s
+    sample samples satisfies satisfy second series sides sigmoid simplifies size smoothness
+    softmax solution square squared squares start starting steps substituting sum summing
+    taking targets telescoping times total training triangle twice univariate unrolling update
+    using value variance weights written wrt"""
 )
 
 
@@ -234,4 +243,5 @@ def unknown_words(text: str) -> list[str]:
 
 def telling_words(text: str) -> list[str]:
     """The words that could say what a symbol stands for, as "gradient" and "rotation" do."""
+    text = _HARMLESS.sub("", text).replace("constant function", "constant-function")
     return [word for word in re.findall(r"[^\W\d]+(?:-[^\W\d]+)*", text) if word not in _NEUTRAL]

@@ -106,6 +106,15 @@ def test_members_on_the_diagonal_keep_their_own_definition(verdicts):
     assert verdicts("Then $2 v_{3,1} = 8$.", let=lets) == [(1, "holds")]
 
 
+def test_a_density_is_read_before_the_family_of_its_means(verdicts):
+    lets = [
+        r"x, x_t, g \in \mathbb{R}",
+        r"q_t(x) \propto e^{-(x - x_1)^2 / 2 - t g x}",
+        r"x_{t+1} = \mathbb{E}_{q_t}[x]",
+    ]
+    assert verdicts("Then $x_{t+1} = x_1 - t g$.", let=lets) == [(1, "holds")]
+
+
 def test_an_unknown_comment_is_refused_with_its_line(checked):
     with pytest.raises(GdewError, match=r"notes\.tex:2: gdew does not know this comment"):
         checked("\n% gdew: skipp\n")

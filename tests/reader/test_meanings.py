@@ -37,6 +37,7 @@ SAME = [
     (r"w^{[t]}", r"w_t"),
     (r"x_\star", r"x^*"),
     (r"\mathbf{X x - X y}", r"Xx - Xy"),
+    (r"\lVert x \lVert^2 + \lVert y \rVert", r"\|x\|^2 + \|y\|"),
     (r"\ln a", r"\log(a)"),
     (r"\log 2 \pi a", r"\log(2 \pi a)"),
     (r"e^{a}", r"\exp\left\{ a \right\}"),

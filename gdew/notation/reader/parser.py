@@ -30,7 +30,8 @@ _OPENING = {"OPEN": "CLOSE", "LBRACE": "RBRACE", "BEGIN": "END"}
 
 @lru_cache(maxsize=4096)
 def parse(formula: str) -> Items:
-    tokens = _paired(_joined(_lone_norm_split(tokenize(formula), formula), formula), formula)
+    tokens = _joined(_lone_norm_split(tokenize(formula), formula), formula)
+    tokens = _paired(_sideless_if_lopsided(tokens), formula)
     while tokens and tokens[-1].kind == "SEPARATOR":
         tokens.pop()
     tokens = _constraints_lowered(tokens, formula)
@@ -84,6 +85,14 @@ def _joined(tokens: list[Token], formula: str) -> list[Token]:
 
 def _is_half_of_norm(spelling: str) -> bool:
     return spelling.startswith((r"\left", r"\right", r"\big", r"\Big"))
+
+
+def _sideless_if_lopsided(tokens: list[Token]) -> list[Token]:
+    r"""\lVert v \lVert prints just as \lVert v \rVert does."""
+    norms = [token for token in tokens if token.text == "‖" and token.kind in ("OPEN", "CLOSE")]
+    if sum(token.kind == "OPEN" for token in norms) * 2 == len(norms):
+        return tokens
+    return [token._replace(kind="BAR") if token in norms else token for token in tokens]
 
 
 def _lone_norm_split(tokens: list[Token], formula: str) -> list[Token]:
