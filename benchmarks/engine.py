@@ -54,18 +54,15 @@ def _by_coordinate(term: Any) -> Any:
 
 
 def _value(gradient: Any, values: dict[str, Any]) -> Any:
-    sizes = {n: 4, d: 3}
-    explicit = {
-        sympy.MatrixSymbol(name, *shape).subs(sizes): sympy.ImmutableMatrix(values[name])
-        for name, shape in SHAPES.items()
-    }
-    small = gradient.subs(sizes)
-    if small.is_Matrix:
-        return np.array(small.subs(explicit).doit().tolist(), float).squeeze()
-    entries = {
-        m[a, b]: value[a, b] for m, value in explicit.items() for a, b in np.ndindex(m.shape)
-    }
-    return np.array([small.doit().subs(k, j).xreplace(entries) for j in range(3)], float)
+    """SymPy's answer in numbers, whether it is a matrix or coordinate k of a vector."""
+    explicit = {name: sympy.ImmutableMatrix(value) for name, value in values.items()}
+    small = gradient.subs({n: 4, d: 3}).doit()
+    parts = [small] if small.is_Matrix else [small.subs(k, j) for j in range(3)]
+    filled = [
+        part.xreplace({m: explicit[m.name] for m in part.atoms(sympy.MatrixSymbol)}).doit()
+        for part in parts
+    ]
+    return np.array([each.tolist() if each.is_Matrix else each for each in filled], float).squeeze()
 
 
 def gradients() -> tuple[Target, str]:

@@ -18,7 +18,8 @@ from gdew.numeric.form.terms import (
     walk,
     whole,
 )
-from gdew.numeric.numpy_backend import NumpyBackend
+from gdew.numeric.lowering.recurrence import Recurrence
+from gdew.numeric.numpy_backend import RETRY, NumpyBackend
 from gdew.numeric.plan import Plan, name_successors, sizes_shown
 from gdew.numeric.rewrites.nests import Statement, as_statements, copy, fused
 from gdew.numeric.writing.headers import annotation
@@ -52,22 +53,6 @@ class NumbaBackend:
         return Body(lines, kernels=[kernel])
 
     def stepping(self, plan: Plan, names: Names) -> Body:
-        recurrence, own = plan.robust, plan.names.copy()
-        count, now = Variable("T", kind="integer"), Variable("row", kind="integer")
-        iterates, *streams = (
-            replace(each, shape=(read(count), *each.shape))
-            for each in (recurrence.states[0].old, *plan.streams)
-        )
-        own.given.update({iterates: "iterates", streams[0]: "stream"})
-        own.given.update(zip(streams[1:], map(own.name, plan.streams[1:]), strict=True))
-        rows = {one: _row(every, now) for one, every in zip(plan.streams, streams, strict=True)}
-        program = transformed(recurrence.program, lambda value: replace_reads(value, rows))
-        writer = LoopWriter(own, 2, recurrence.round)
-        stored = copy(iterates, recurrence.states[0].new, read(now))
-        _one_round(writer, plan, program, after=[stored])
-        loop = [f"for {own[now]} in range(len(stream)):", *indented(writer.lines)]
-        given = [iterates, *streams, *plan.hyperparameters]
-        kernel = _rounds("_rounds", plan, given, own, [*writer.allocations, *loop])
         iterate = plan.fields()[0]
         members = [
             f"np.atleast_1d({names[each]})" if not each.shape else f"{names[each]}[None]"
@@ -79,11 +64,23 @@ class NumbaBackend:
             *_named(plan.hyperparameters, names),
         ]
         lines = bracketed("fields = _rounds(", [*values, "*_copied(state, dtype)"])
+        kernel = _streaming("_rounds", plan, plan.robust)
         return Body([*lines, "return State(*fields)"], kernels=[kernel])
 
     def running(self, plan: Plan, names: Names, streams: Sequence[Variable]) -> Body:
         values = _named([*streams, *plan.hyperparameters], names)
-        return Body(bracketed("_rounds(", ["iterates", *values, "*state"]))
+        robust = ["iterates", *values, "*state"]
+        if plan.plain is plan.robust:
+            return Body(bracketed("_rounds(", robust))
+        lines = [
+            f"{', '.join(plan.fields())} = _copied(state, dtype)",
+            *plan.squared(),
+            *bracketed("fields = _plain_rounds(", ["iterates", *values, *plan.fields(plan.plain)]),
+            RETRY,
+            "if not _finite(*fields):",
+            *indented(bracketed("_rounds(", robust, depth=2)),
+        ]
+        return Body(lines, kernels=[_streaming("_plain_rounds", plan, plan.plain)])
 
     def fitting(self, plan: Plan, gradient: Gradient, names: Names, *, checked: bool) -> Body:
         if checked:
@@ -99,6 +96,26 @@ class NumbaBackend:
         values = ["batches", *_named(given, names), "*state"]
         lines = [*bracketed("fields = _steps(", values, depth=2), "state = State(*fields)"]
         return Body([f"for batches in {passes}:", *indented(lines)], kernels=[kernel])
+
+
+def _streaming(name: str, plan: Plan, recurrence: Recurrence) -> str:
+    """The kernel that takes one round for each row of the streams."""
+    own = plan.names.copy()
+    count, now = Variable("T", kind="integer"), Variable("row", kind="integer")
+    iterates, *streams = (
+        replace(each, shape=(read(count), *each.shape))
+        for each in (recurrence.states[0].old, *plan.streams)
+    )
+    own.given.update({iterates: "iterates", streams[0]: "stream"})
+    own.given.update(zip(streams[1:], map(own.name, plan.streams[1:]), strict=True))
+    rows = {one: _row(every, now) for one, every in zip(plan.streams, streams, strict=True)}
+    program = transformed(recurrence.program, lambda value: replace_reads(value, rows))
+    writer = LoopWriter(own, 2, recurrence.round)
+    stored = copy(iterates, recurrence.states[0].new, read(now))
+    _one_round(writer, recurrence, program, after=[stored])
+    loop = [f"for {own[now]} in range(len(stream)):", *indented(writer.lines)]
+    given = [iterates, *streams, *plan.hyperparameters]
+    return _rounds(name, recurrence, given, own, [*writer.allocations, *loop])
 
 
 def _steps(plan: Plan, gradient: Gradient, data: list[Variable]) -> tuple[str, list[Variable]]:
@@ -121,18 +138,20 @@ def _steps(plan: Plan, gradient: Gradient, data: list[Variable]) -> tuple[str, l
     writer = LoopWriter(own, 2, plan.robust.round)
     before = [*_prefetches(gradient, batches, now), *as_statements(program)]
     if alike:
-        _one_round(writer, plan, round_, before=before)
+        _one_round(writer, plan.robust, round_, before=before)
     else:
         writer.write(fused(before), [], [result])
         writer.allocations += [
             f"{own[gradient.parameter]} = {own[iterate]}.reshape({own[result]}.shape)",
             f"{own[stream]} = {own[result]}.reshape({own[iterate]}.shape)",
         ]
-        _one_round(writer, plan, round_)
+        _one_round(writer, plan.robust, round_)
     loop = [f"for {own[now]} in range(len(batches)):", *indented(writer.lines)]
     given = [each for each in data if each not in sizes_shown([iterate, *data])]
     given += plan.hyperparameters
-    return _rounds("_steps", plan, [batches, *given], own, [*writer.allocations, *loop]), given
+    return _rounds(
+        "_steps", plan.robust, [batches, *given], own, [*writer.allocations, *loop]
+    ), given
 
 
 def _prefetches(gradient: Gradient, batches: Variable, now: Variable) -> list[Statement]:
@@ -157,13 +176,13 @@ def _named(variables: Iterable[Variable], names: Names) -> list[str]:
 
 def _one_round(
     writer: LoopWriter,
-    plan: Plan,
+    recurrence: Recurrence,
     program: Program,
     before: Sequence[Statement] = (),
     after: Sequence[Statement] = (),
 ) -> None:
     """Write a round, which changes the arrays of the state in place unless they grow."""
-    recurrence, names = plan.robust, writer.names
+    names = writer.names
     name_successors(program, recurrence.states, names, reuse=False)
     statements = as_statements(program)
     called = {each.target for each in statements if each.value.op == "call" and not each.at}
@@ -180,8 +199,10 @@ def _one_round(
     writer.lines += [f"{names[state.old]} = {names[state.new]}" for state in reversed(rebound)]
 
 
-def _rounds(name: str, plan: Plan, given: list[Variable], names: Names, lines: list[str]) -> str:
-    fields = [*(state.old for state in plan.robust.states), plan.robust.round]
+def _rounds(
+    name: str, recurrence: Recurrence, given: list[Variable], names: Names, lines: list[str]
+) -> str:
+    fields = [*(state.old for state in recurrence.states), recurrence.round]
     lines = [*lines, f"return {', '.join(_named(fields, names))}"]
     return _kernel(name, [*given, *fields], names, lines, "tuple[Any, ...]", every=True)[0]
 

@@ -16,6 +16,8 @@ from gdew.numeric.writing.headers import passed
 from gdew.numeric.writing.source import Names, bracketed, indented, words_in
 from gdew.numeric.writing.vectorised import NumpyWriter, may_warn
 
+RETRY = "# Squares are faster than the roots that step keeps, but may be out of range."
+
 _UNTAKEN = '@np.errstate(all="ignore")  # A branch that is not taken may be undefined.'
 _RETRIED = '@np.errstate(all="ignore")  # An overflow is put right below.'
 
@@ -86,7 +88,7 @@ def _retried(plan: Plan, names: Names, streams: Sequence[Variable]) -> list[str]
     members = [f"{names[each]}={names[each]}[{round_}]" for each in streams[1:]]
     given = ["state", f"stream[{round_}]", *members, *passed(plan.hyperparameters, names)]
     return [
-        "# Squares are faster than the roots that step keeps, but may be out of range.",
+        RETRY,
         f"if not _finite({', '.join(plan.fields(plan.plain)[:-1])}):",
         f"    for {round_} in range(len(stream)):",
         *indented(bracketed("state = step(", given, depth=3), 2),

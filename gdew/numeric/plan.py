@@ -8,7 +8,12 @@ from gdew.notation.scope import Scope
 from gdew.numeric.form.program import Program, transformed
 from gdew.numeric.form.terms import Variable
 from gdew.numeric.lowering.recurrence import Recurrence, State, UpdateLowering
-from gdew.numeric.rewrites.carrying import with_centred_sums, with_logarithms, with_roots
+from gdew.numeric.rewrites.carrying import (
+    overflows_show,
+    with_centred_sums,
+    with_logarithms,
+    with_roots,
+)
 from gdew.numeric.rewrites.contraction import ordered
 from gdew.numeric.rewrites.factoring import with_factors, with_precisions
 from gdew.numeric.rewrites.stability import optimised, stabilised
@@ -32,7 +37,7 @@ class Plan:
         rooted = with_roots(stated)
         self.robust = _finished(rooted or stated)
         """What `State` holds and `step` computes."""
-        self.plain = _finished(stated) if rooted else self.robust
+        self.plain = _finished(stated) if rooted and overflows_show(stated) else self.robust
         """The same with squares for roots. It is faster, and right if its states end finite."""
         self.start = lowering.start
         self.streams = self.robust.streams

@@ -104,6 +104,13 @@ def test_squares_out_of_range(derived, generated, inputs, simulated, rule):
     )
 
 
+def test_a_square_outside_the_state(generated, rule_file):
+    let = [r"x_t, g_t \in \mathbb{R}^d", r"G_t \in \mathbb{R}_{\ge 0}^d"]
+    equations = [r"G_t = G_{t-1} + g_t^2", r"x_{t+1} = x_t - g_t / \sqrt{G_t + x_t^2}"]
+    module = generated(rule_file(let, equations, initial=["G_0 = 0"]))
+    assert_allclose(last_iterates(module, [1e200, 0], [[1, 1e200]]), [[1e200, -1]] * 2)
+
+
 def test_a_line_far_from_the_origin(generated, backend):
     X, y = np.array([[1e8 + i, 1] for i in range(3)]), np.arange(3)
     slope, _ = generated("least-squares", backend=backend).solution(X=X, y=y)

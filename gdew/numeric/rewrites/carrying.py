@@ -39,6 +39,7 @@ from gdew.numeric.form.terms import (
     rewrite,
     sub,
     total,
+    walk,
     whole,
 )
 from gdew.numeric.lowering.recurrence import Recurrence, State, appended
@@ -219,6 +220,13 @@ def with_roots(recurrence: Recurrence) -> Recurrence | None:
     if program == rooted.program or rooted.states == recurrence.states:
         return None
     return replace(rooted, program=program).pruned()
+
+
+def overflows_show(recurrence: Recurrence) -> bool:
+    """Whether every square goes straight into a state, where an overflow then stays to be seen."""
+    others = [each for each in recurrence.program if each.target not in recurrence.outputs[1:]]
+    squares = (part for each in others for part in walk(each.value) if _is_square(part))
+    return not any(map(_holds_square, squares))
 
 
 def _root_variable(like: Variable) -> Variable:

@@ -32,6 +32,7 @@ from gdew.numeric.form.terms import (
     total,
     value_of,
     walk,
+    where,
 )
 from gdew.numeric.rewrites.solving import applied_inverse
 
@@ -61,6 +62,10 @@ def ordered(term: Term) -> Term:
     term = map_parts(term, ordered)
     if term.op == "neg":
         return neg(term.body)
+    if term.op == "where" and term.args[2] is ZERO:
+        # Choose between two scales, not between two whole arrays.
+        scale, rest = separate(term.args[1], *set(term.free) - set(term.body.free))
+        return mul(where(term.body, scale, ZERO), rest) if rest.op == "read" else term
     return _scalars_first(term) if term.op in ("mul", "div") else term
 
 

@@ -143,7 +143,11 @@ def _calls_apart(program: Program) -> Program:
 
 
 def _is_free(term: Term) -> bool:
-    return term.op == "read" or is_cheap(term)
+    """Whether computing `term` again costs less than keeping it in an array."""
+    scaled = term.op == "mul" and [bool(part.free) for part in term.args] == [False, True]
+    return (
+        term.op == "read" or is_cheap(term) or (scaled and all(p.op == "read" for p in term.args))
+    )
 
 
 def _is_apart(term: Term, parent: Term) -> bool:
@@ -153,7 +157,9 @@ def _is_apart(term: Term, parent: Term) -> bool:
     narrower = len(term.free) < len({*parent.free, *parent.bound})
     # LLVM uses no SIMD in a loop that looks a position up, so that is done ahead of it.
     lookup = parent.op == term.op == "read" and len(term.free) == 1
-    return narrower and (lookup or not _is_free(term)) and parent.op != "call"
+    return (
+        narrower and (lookup or not (term.op == "read" or is_cheap(term))) and parent.op != "call"
+    )
 
 
 def _statement(assignment: Assignment) -> Statement:
@@ -203,7 +209,9 @@ def fused(statements: Sequence[Statement]) -> Nest:
             nest.insert(next(following, len(nest)), statement)
             continue
         loops = [item for item in nest[max(earliest, 0) :] if isinstance(item, Loop)]
-        loop = next((each for each in reversed(loops) if _may_join(statement, each)), None)
+        # Beside what it reads, if that is allowed, so that no array need pass between them.
+        preferred = loops if touched else loops[::-1]
+        loop = next((each for each in preferred if _may_join(statement, each)), None)
         if loop is None:
             nest.append(loop := Loop(fresh(statement.loops[0].size), []))
         if _starts_folding(statement):

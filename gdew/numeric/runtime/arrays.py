@@ -29,7 +29,8 @@ def _norm(x: Array) -> Any:
     """The length along the last axis, even where its square is out of range."""
     if x.ndim == 1 and 1e-30 < (square := np.vdot(x, x)) < np.inf:
         return np.sqrt(square)
-    squares = np.einsum("...i,...i", x, x)
+    with np.errstate(over="ignore"):
+        squares = np.vecdot(x, x)
     safe = (squares > 1e-30) & (squares < np.inf)
     return np.sqrt(squares) if safe.all() else np.hypot.reduce(x, axis=-1)
 
