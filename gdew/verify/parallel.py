@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -64,6 +65,8 @@ class Runner:
 def _inherit(jobs: Sequence[Callable[[], Any]]) -> None:
     global _inherited
     _inherited = jobs
+    # On Ctrl-C the parent does the talking.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def _run_inherited(at: int) -> Any:

@@ -104,14 +104,15 @@ class Conditions:
     def __init__(self, slots: Sequence[Slot], scope: Scope, precision: Precision) -> None:
         self.slots, self.tolerance = slots, 4 * precision.unit
         self.evaluator = Evaluator(scope, digits=20)
-        known = {slot.symbol for slot in slots} | scope.sizes
+        shown = (symbol for slot in slots for axis in slot.axes for symbol in free_symbols(axis))
+        self.known = {*shown, *(slot.symbol for slot in slots)}
         self.families = {slot.symbol: slot for slot in slots if slot.is_family}
-        self.facts = [fact for fact in scope.facts if self._is_about(fact, known)]
+        self.facts = [fact for fact in scope.facts if self._is_about(fact)]
 
-    def _is_about(self, fact: Relation, known: set[Symbol] | frozenset[Symbol]) -> bool:
+    def _is_about(self, fact: Relation) -> bool:
         indices = self._free_indices(fact)
         symbols = [symbol for symbol in free_symbols(fact) if symbol not in indices]
-        return bool(symbols) and len(indices) < 2 and all(symbol in known for symbol in symbols)
+        return bool(symbols) and len(indices) < 2 and self.known.issuperset(symbols)
 
     def _free_indices(self, fact: Relation) -> dict[Any, Slot]:
         return {
@@ -134,7 +135,8 @@ class Conditions:
         """The ends of a slot's domain, given the arguments that they depend on."""
 
         def value(end: Bound | None, otherwise: float) -> float:
-            if end is None:
+            # A bound such as 2/L binds nothing if the code is never told L.
+            if end is None or not self.known.issuperset(free_symbols(end.value)):
                 return otherwise
             if (constant := constant_value(end.value)) is not None:
                 return float(constant)

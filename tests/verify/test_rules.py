@@ -132,6 +132,20 @@ def test_corrupted_code_fails(derived, monkeypatch, function, titles):
     assert [check.title for check in checks if check.outcome == "failed"] == titles
 
 
+def test_a_scalar_rule_with_a_whole_hyperparameter_and_a_bound_it_never_reads(tmp_path):
+    path = tmp_path / "warm-up.toml"
+    path.write_text(r"""
+        let = ['c, y_n, g_n, L_n \in \mathbb{R}', 'K \in \mathbb{N}', 'M > 0', '\eta \in (0, 2/M)']
+        [update]
+        start = 'c'
+        stream = 'g_n'
+        initial = ['L_0 = 0']
+        equations = ['L_n = L_{n-1} + \min(1, n/K) g_n', 'y_n = c - \eta L_n']
+        iterate = 'y_n'
+    """)
+    assert verify(path).status == 0
+
+
 def test_numba_code_is_checked(derived, monkeypatch, tmp_path):
     pytest.importorskip("numba")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
