@@ -85,7 +85,7 @@ class Trial:
             message, failure = self._wrong_value(missed, [c for c, miss in answers if not miss])
             return check(outcome="failed", message=message, failure=failure)
         if 2 * undecided >= total:
-            return check(outcome="undecided", message=_why_undecided(cases))
+            return check(outcome="undecided", message=_why_undecided(cases, judgements))
         note = "; what it printed was discarded" * any(case.reply.printed for case in cases)
         if declined := sum(case.reply.output is None and not case.reply.fault for case in cases):
             note += f"; no answer for {declined}"
@@ -170,8 +170,11 @@ def _counts(case: Case, fault: Diagnosis, judgement: Judgement) -> bool:
     return case.reply.fault == fault and not (fault == "raised" and judgement.undecided)
 
 
-def _why_undecided(cases: Sequence[Case]) -> str:
-    silent = [case.reply for case in cases if case.reply.output is None]
+def _why_undecided(cases: Sequence[Case], judgements: Sequence[Judgement]) -> str:
+    pairs = zip(cases, judgements, strict=True)
+    silent = [
+        case.reply for case, each in pairs if case.reply.output is None and not each.undecided
+    ]
     if not cases:
         return "gdew found no input that meets the declarations"
     if 2 * len(silent) >= len(cases):
