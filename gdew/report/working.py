@@ -59,19 +59,20 @@ class Working:
         said.steps.update(steps)
         skipped = len(steps) < len(derivation.steps)
         found: list[b.Block] = [b.Paragraph(["We go on from the steps above."])] * skipped
-        functions: set[Expr] = set()
+        functions: dict[Expr | None, Relation] = {}
         for chain in _chains(steps):
             lines = [line for _, line in chain]
             shown = [part for line in lines for part in _formulas(line)]
             given = list(dict(pair for step, _ in chain for pair in step.given).items())
             meanings = layout.explained(shown, scope=scope)
             where = said.new(d for d in meanings if _function(d) not in functions)
-            functions.update(filter(None, map(_function, meanings)))
+            functions = {_function(d): d for d in meanings if _function(d)} | functions
             # An exercise explains the names in its questions, and asks for those in its answers.
             asked = layout.explained([lines[0].statement.left], scope=scope) if blank else where
             gaps: list[b.Text] = [[d.left, " is ", b.Blank()] for d in where if d not in asked]
             links = [_link(line, blank=blank) for line in lines]
-            found.append(context(shown, self._needed(shown), given))
+            known = context(shown, self._needed(shown), given).declarations
+            found.append(b.Context([functions.get(_function(each), each) for each in known]))
             found.append(b.Chain(links, [each for each in where if each in asked]))
             found += [b.Paragraph(["Here ", *b.listed(gaps), "."])] * bool(gaps)
         return found
