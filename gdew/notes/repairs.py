@@ -31,7 +31,7 @@ from gdew.notes.letters import head_of, layout
 from gdew.notes.reading import Reading, link_readings
 from gdew.notes.tasks import Task
 from gdew.notes.testing import holds
-from gdew.oracle import Evaluator, Finding, OutOfTime, Undecided, Undefined
+from gdew.oracle import Evaluator, Finding, NoValue, OutOfTime
 
 _SLIPS = ("sign", "factor", "index", "power", "constant")
 """The edits that no unstated property of a symbol could make unnecessary."""
@@ -87,8 +87,8 @@ def _screen(reading: Reading, finding: Finding) -> Callable[[Relation], bool]:
     def mends(edited: Relation) -> bool:
         try:
             return all(gap.is_met(1e-7) or abs(gap.value) < 1e-7 for gap in evaluator.gaps(edited))
-        except (Undefined, Undecided, OutOfTime) as error:
-            return isinstance(error, Undefined)
+        except (NoValue, OutOfTime):
+            return False  # An edit that leaves no value there would hide the failure, not mend it.
 
     return mends
 

@@ -115,6 +115,12 @@ def test_a_density_is_read_before_the_family_of_its_means(verdicts):
     assert verdicts("Then $x_{t+1} = x_1 - t g$.", let=lets) == [(1, "holds")]
 
 
+def test_a_repair_may_not_work_by_leaving_the_formula_undefined(checked):
+    text = r"Let $y \in \{0, 1\}$ and $0 < p < 1$. Then $\log(p (1 - p)^{1 - y}) = y \log p$."
+    (wrong,) = checked(text).wrong
+    assert "sign" not in wrong.message
+
+
 def test_an_unknown_comment_is_refused_with_its_line(checked):
     with pytest.raises(GdewError, match=r"notes\.tex:2: gdew does not know this comment"):
         checked("\n% gdew: skipp\n")
