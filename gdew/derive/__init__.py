@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from gdew.derive import formulas
 from gdew.derive.derivation import CannotDerive, Derivation, Derived, Step
 from gdew.derive.equivalence import equivalence
-from gdew.derive.formulas import solve
+from gdew.derive.formulas import solve, spot_checked
 from gdew.derive.loss import join_loss
 from gdew.derive.proof import proves, proves_equal
 from gdew.derive.updates import derive_update
@@ -55,8 +54,8 @@ def derive(
     expand = macro_expander(preamble) if loss else str
     joined = join_loss(rule, expand(loss), map(expand, let)) if loss else None
     if spot_check:
-        for derivation in (*derivations, *([joined.gradient] if joined else [])):
-            formulas.spot_check(derivation)
+        derivations = [spot_checked(derivation) for derivation in derivations]
+        joined = joined and replace(joined, gradient=spot_checked(joined.gradient))
     return Derived(
         rule=rule, derivations=tuple(derivations), update=update, scope=scope, loss=joined
     )

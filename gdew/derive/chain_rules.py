@@ -36,7 +36,7 @@ _SPOKEN = {
     "Magnitude": "the absolute value",
     "Larger": "max",
     "Smaller": "min",
-    "Heaviside": "the indicator",
+    "UnitStep": "the indicator",
     "Sigmoid": "the sigmoid",
 }
 _POWERS = {2: "square", sp.S.Half: "square root", -1: "reciprocal"}

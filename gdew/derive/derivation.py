@@ -44,6 +44,8 @@ class Derivation:
     """What the result needs beyond the declarations."""
     subject: Expr | None = None
     """What the result is the value of, such as x_{t+1}."""
+    doubt: str = ""
+    """Why the spot check could not decide, if it could not."""
     name: str = ""
     """The generated function that computes the result, if it has one of its own."""
 

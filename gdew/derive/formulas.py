@@ -1,5 +1,7 @@
 """Deriving one formula: solve it, name what repeats, and check the result against the problem."""
 
+from dataclasses import replace
+
 from gdew.derive.board import Board
 from gdew.derive.derivation import CannotDerive, Derivation
 from gdew.derive.naming import with_repeats_named
@@ -40,10 +42,10 @@ def derivation_on(board: Board, result: Expr) -> Derivation:
     )
 
 
-def spot_check(derivation: Derivation) -> None:
-    """Refuse a result that the independent evaluator contradicts."""
+def spot_checked(derivation: Derivation) -> Derivation:
+    """Refuse a result that the independent evaluator contradicts, and note if it cannot decide."""
     if not derivation.steps:
-        return
+        return derivation
     from gdew.oracle import examine
 
     statement = Relation("=", derivation.problem, derivation.result)
@@ -54,3 +56,6 @@ def spot_check(derivation: Derivation) -> None:
             "disagrees, so it gives no answer. This is a fault in gdew; please report the formula.",
             derivation.steps,
         )
+    return (
+        replace(derivation, doubt=finding.reason) if finding.outcome == "undecided" else derivation
+    )

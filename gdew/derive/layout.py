@@ -41,6 +41,7 @@ class Section(NamedTuple):
     result: Expr
     result_where: tuple[Relation, ...]
     assumptions: tuple[Relation, ...]
+    doubt: str
 
 
 def explained(
@@ -120,6 +121,7 @@ def section(derivation: Derivation) -> Section:
         result=Relation("=", subject or problem, result) if subject or derivation.steps else result,
         result_where=explained([result], scope=derivation.scope),
         assumptions=derivation.assumptions,
+        doubt=derivation.doubt,
     )
 
 

@@ -18,14 +18,15 @@ def solve_limit(board: Board, problem: e.Limit, body: e.Expr) -> e.Expr:
     known = all(
         type(function).__module__.startswith("sympy") for function in plain.atoms(sp.Function)
     )
-    value = sp.nan
+    is_edge = target.is_infinite or (target == 0 and variable.is_nonnegative)
+    value, side = sp.nan, "+" if is_edge else "+-"
     if known and not hidden:
         with suppress(NotImplementedError, ValueError, TypeError):
             value = sp.limit(
                 plain,
                 variable,
                 target,
-                "+" if variable.is_nonnegative or target.is_infinite else "+-",
+                side,
             )
     if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.Limit, sp.AccumBounds):
         board.refuse("gdew finds no finite value for this limit.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gdew.derive.algebra import Algebra
-from gdew.derive.algebra.nodes import KINKS, Choice, Delta, Form, new_index
+from gdew.derive.algebra.nodes import KINKS, Delta, Form, new_index
 from gdew.derive.algebra.reduction import replaced
 from gdew.derive.differentiation import Differentiator
 from gdew.notation import build
@@ -74,7 +74,7 @@ def as_quadratic(algebra: Algebra, gradient: e.Expr, variable: e.Symbol) -> Quad
     free = algebra.varying(variable)
     slope, at = free.lower.typical(gradient)
     # A jump in the gradient would not show in its derivative.
-    if any(free.depends(jump, variable) for jump in slope.atoms(*KINKS, Choice)):
+    if free.switches(slope, variable, KINKS):
         return None
     own = tuple(new_index() for _ in at)
     second = Differentiator(free, variable, own)(slope)

@@ -75,6 +75,7 @@ class _Writer(ABC):
             self.display([section.result]),
             self.sentence("Here", section.result_where),
             self.sentence("This assumes", section.assumptions),
+            section.doubt and self.plain(f"A numerical check could not decide: {section.doubt}."),
         ]
 
 
@@ -175,6 +176,7 @@ def _data(derived: Derived) -> dict[str, Any]:
                 ],
                 "result": _both(_right(section.result)) | {"where": _all(section.result_where)},
                 "assumptions": _all(section.assumptions),
+                "doubt": section.doubt,
             }
             for section in layout.sections(derived)
         ],

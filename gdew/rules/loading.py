@@ -8,11 +8,12 @@ from pathlib import Path
 
 from gdew.errors import GdewError, NotationError
 from gdew.notation.expression import Expr, Relation
-from gdew.notation.reader import Reader, infer, read
+from gdew.notation.reader import Reader, infer
 from gdew.notation.reader.parser import parse
 from gdew.notation.reader.syntax import factors_in
 from gdew.notation.scope import Scope
 from gdew.rules import catalogue
+from gdew.rules.problems import posed
 from gdew.rules.rule import Claim, Problem, Rule, Update
 from gdew.rules.table import Table, read_table, suggestion
 from gdew.rules.update import assemble_update
@@ -47,9 +48,9 @@ def load(what: Path | str, *, let: Iterable[str] = (), preamble: Path | str | No
     if re.fullmatch(r"[A-Za-z]{2}[A-Za-z0-9_-]*", what) and not any(
         what[0] in each for each in let
     ):
-        hint = suggestion(what.lower().replace("_", "-"), catalogue.names())
+        hint = suggestion(what.lower(), catalogue.names())
         raise GdewError(f"there is no rule {what!r}.{hint} `gdew list` shows them all.")
-    formula, scope = read(expand(_without_delimiters(what)), map(_without_delimiters, let))
+    formula, scope = posed(expand(_without_delimiters(what)), map(_without_delimiters, let))
     problem = Problem(name="evaluate", formula=formula, scope=scope)
     return Rule(name="formula", scope=scope, problems=(problem,))
 
@@ -128,7 +129,7 @@ def _problem(table: Table, scope: Scope, expand: Expand) -> Problem:
     if reserved or not re.fullmatch("[a-z][a-z0-9_]*", name):
         raise table.error(f"{name!r} cannot name its function; use lower-case words and _.")
     with _located(table):
-        formula, own = read(
+        formula, own = posed(
             expand(table.formula("formula")), map(expand, table.formulas("let")), scope
         )
     title = table.text("title", name.replace("_", " ").capitalize())

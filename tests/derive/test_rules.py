@@ -117,7 +117,7 @@ def test_the_normal_form(statement, holds):
 def test_the_spot_check_stops_a_wrong_result():
     (derivation,) = derive(r"\nabla_w \|Xw - y\|^2").derivations
     with pytest.raises(CannotDerive, match="numerical check"):
-        formulas.spot_check(replace(derivation, result=build.neg(derivation.result)))
+        formulas.spot_checked(replace(derivation, result=build.neg(derivation.result)))
 
 
 def test_a_refusal_keeps_the_steps_reached():

@@ -12,7 +12,7 @@ from gdew.derive.algebra import signs
 from gdew.derive.algebra.leaves import Leaves
 from gdew.derive.algebra.lifting import Lifter
 from gdew.derive.algebra.lowering import Lowering
-from gdew.derive.algebra.nodes import Choice, Element, Form, Larger, Over, Smaller, length
+from gdew.derive.algebra.nodes import JUMPS, Choice, Element, Form, Larger, Over, Smaller, length
 from gdew.derive.algebra.normal import Normaliser, TooLarge
 from gdew.derive.algebra.reduction import gathered, transform
 from gdew.derive.algebra.scalars import factored
@@ -124,10 +124,14 @@ class Algebra:
         return best if visible_size(best) <= margin * visible_size(tidied) else tidied
 
     def _decided(self, form: Form) -> Form:
-        """`form` without the maxima and minima that the declarations settle."""
+        """`form` without the maxima, cases and nested powers that the declarations settle."""
 
         def decide(part: Form) -> Form:
-            if not part.has(Larger, Smaller, Choice):
+            if _is_nested_power(part) and self.sign_of(part.base.base) == "+":
+                return part.base.base ** (part.base.exp * part.exp)
+            if not part.has(Larger, Smaller, Choice) and not any(
+                map(_is_nested_power, part.atoms(sp.Pow))
+            ):
                 return part
             if isinstance(part, Choice):
                 gap, kind, then, _ = part.args
@@ -176,11 +180,28 @@ class Algebra:
     def definiteness(self, matrix: e.Expr) -> signs.Definiteness:
         return signs.definiteness(self, matrix)
 
+    def jumps(self, expr: e.Expr, variable: e.Symbol) -> bool:
+        """Whether `expr` may be discontinuous in `variable`, which no derivative would show."""
+        return self.switches(self.lower.typical(expr)[0], variable, JUMPS)
+
+    def switches(self, form: Form, variable: e.Symbol, kinds: tuple[type, ...]) -> bool:
+        """Whether `variable` decides which piece of some piecewise part of `form` applies."""
+        tests = (part.args[0] if isinstance(part, Choice) else part for part in form.atoms(*kinds))
+        return any(self.depends(test, variable) for test in tests)
+
+    def direction(self, form: Form) -> int:
+        """1 if `form` is positive, −1 if it is negative, and 0 if neither is known."""
+        return signs.direction(self.sign_of(form))
+
     def depends(self, form: Form, variable: e.Symbol) -> bool:
         self.check_time()
         if any(self.leaves.scalars.get(symbol) == variable for symbol in form.free_symbols):
             return True
         return any(variable in free_symbols(each.leaf.template) for each in form.atoms(Element))
+
+
+def _is_nested_power(form: Form) -> bool:
+    return bool(form.is_Pow and form.base.is_Pow)
 
 
 def _regrouped(form: Form) -> list[Form]:

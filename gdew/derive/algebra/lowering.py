@@ -13,7 +13,6 @@ from gdew.derive.algebra.nodes import (
     Choice,
     Delta,
     Form,
-    Heaviside,
     Larger,
     Magnitude,
     MaxOver,
@@ -23,6 +22,7 @@ from gdew.derive.algebra.nodes import (
     Sign,
     Smaller,
     SumOver,
+    UnitStep,
     new_index,
     whole_range,
 )
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 Bindings = Mapping[e.Symbol, Form]
 """The index that each bound symbol stands for."""
 
-OWN_FUNCTIONS = {"abs": Magnitude, "sign": Sign, "step": Heaviside, "max": Larger, "min": Smaller}
+OWN_FUNCTIONS = {"abs": Magnitude, "sign": Sign, "step": UnitStep, "max": Larger, "min": Smaller}
 REDUCTIONS = {kind.operation: kind for kind in (SumOver, ProductOver, MaxOver, MinOver)}
 MAX_DIGITS = 10_000
 
@@ -81,14 +81,14 @@ class Lowering:
             case e.Hadamard(factors):
                 return sp.Mul(*(self(factor, at) for factor in factors))
             case e.Div(numerator, denominator):
-                return self(numerator, at) * _power(self(denominator, at), sp.S.NegativeOne)
+                return _quotient(self(numerator, at), self(denominator, at))
             case e.Power(base, exponent):
                 return _power(self(base, at), self(exponent, at))
             case e.Transpose(operand):
                 return self(operand, at[::-1])
             case e.Apply(function, arguments):
                 return _applied(function, [self(argument, at) for argument in arguments])
-            case e.Norm(operand, order):
+            case e.Norm(operand, order) if order != e.ZERO:
                 return self._norm(operand, self(order))
             case e.Identity(size):
                 return Delta(at[0], at[1], self(size))
@@ -189,6 +189,14 @@ class Lowering:
 def _all_scalar(branches: Sequence[e.Branch]) -> bool:
     tests = [test for branch in branches for test in branch.conditions]
     return all(t.sign in "=≠<≤>≥" and not t.left.shape and not t.right.shape for t in tests)
+
+
+def _quotient(numerator: Form, denominator: Form) -> Form:
+    """A quotient, with the sigmoid recognised however its fraction is written."""
+    if denominator.is_Add and isinstance(growth := denominator - 1, sp.exp):
+        if numerator in (1, growth):
+            return Sigmoid(-growth.args[0] if numerator == 1 else growth.args[0])
+    return numerator * _power(denominator, sp.S.NegativeOne)
 
 
 def _power(base: Form, exponent: Form) -> Form:

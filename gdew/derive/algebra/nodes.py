@@ -174,7 +174,7 @@ class Sign(sp.Function):
         return sp.S.Zero
 
 
-class Heaviside(sp.Function):
+class UnitStep(sp.Function):
     """1 where z > 0, and 0 elsewhere."""
 
     is_integer = True
@@ -203,7 +203,7 @@ class _Extreme(sp.Function):
         return cls(right, left) if left.compare(right) < 0 else None
 
     def fdiff(self, argindex: int = 1) -> Form:
-        first_wins = Heaviside(self.direction * (self.args[0] - self.args[1]))
+        first_wins = UnitStep(self.direction * (self.args[0] - self.args[1]))
         return first_wins if argindex == 1 else 1 - first_wins
 
 
@@ -224,7 +224,8 @@ class Smaller(_Extreme):
         return all(arg.is_positive for arg in self.args) or None
 
 
-KINKS = (Magnitude, sp.Abs, Sign, Heaviside, Larger, Smaller, sp.floor, sp.ceiling)
+JUMPS = (Sign, UnitStep, Choice, Delta, sp.floor, sp.ceiling)
+KINKS = (*JUMPS, Magnitude, sp.Abs, Larger, Smaller)
 
 
 class Sigmoid(sp.Function):

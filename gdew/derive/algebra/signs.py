@@ -33,6 +33,10 @@ _STRENGTH: tuple[Definiteness, ...] = ("", "semi", "generic", "strict")
 _LARGEST = 60
 
 
+def direction(sign: Sign) -> int:
+    return {"+": 1, "-": -1}.get(sign, 0)
+
+
 def _evident(form: Form) -> Sign:
     if form.is_zero:
         return "0"
@@ -53,7 +57,10 @@ def sign_of(algebra: Algebra, form: Form, extra: dict[Form, Domain] | None = Non
         return _evident(sp.Mul(*map(_stand_in, parts))) or sign
     if form.is_Pow:
         return _evident(_stand_in(sign_of(algebra, form.base, extra)) ** form.exp) or sign
-    if isinstance(form, Over) and form.operation != "prod":
+    if isinstance(form, Over) and form.operation == "prod":
+        inner = sign_of(algebra, looked_into(form)[0], extra)
+        sign = inner if inner in ("+", "≥") else sign
+    elif isinstance(form, Over):
         inner = sign_of(algebra, looked_into(form)[0], extra)
         if inner and is_inhabited(form.range):
             return inner if inner in "+-" else _from_facts(algebra, form) or inner

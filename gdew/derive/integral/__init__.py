@@ -12,14 +12,16 @@ import sympy as sp
 
 from gdew.derive.algebra.nodes import Form
 from gdew.derive.board import Board
+from gdew.derive.derivation import CannotDerive
 from gdew.derive.integral.conjugate import conjugate_law
 from gdew.derive.integral.elementary import elementary_integral
 from gdew.derive.integral.gaussian import bowl_of, gaussian_law, truncated_mass
 from gdew.derive.integral.integrand import (
     HIGHEST_DEGREE,
+    NO_CLOSED_FORM,
     Integrand,
     degree,
-    factors_of,
+    split_factors,
     taken_apart,
     terms_by_kernel,
 )
@@ -30,12 +32,9 @@ from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.domains import everywhere
 from gdew.notation.scope import Bound, Domain
+from gdew.notation.text import to_text
 from gdew.notation.traversal import depends_on, node_count, rewrite, visible_size, walk
 
-_NO_CLOSED_FORM = (
-    "gdew finds no closed form for this integral. It knows Gaussian, Gamma, Beta and Dirichlet "
-    "kernels times polynomials."
-)
 _LONG_KERNEL = 12
 
 
@@ -62,24 +61,37 @@ class Integrator:
         ):
             board.refuse("put the smaller limit of the integral below.")
         outside = board.scope.domain(variable)
+        for fact in () if depends_on(board.problem, variable) else board.scope.facts:
+            if depends_on(fact, variable):
+                board.refuse(f"gdew cannot integrate over the region where {to_text(fact)}.")
         board.declare(variable, _interior(region))
         body = rewrite(
             body, lambda n: board.opened(n) if n in board.kept and depends_on(n, variable) else n
         )
+        if board.algebra.jumps(body, variable):
+            board.refuse("this integrand has cases or jumps; split the integral at them.")
         form, at = board.algebra.lower.typical(body)
         terms = [
             board.algebra.lift(t, at, body.shape)
             for t in terms_by_kernel(board.algebra, form, variable)
         ]
         shown = problem if len(terms) == 1 and not self.masses else None
-        value = build.add(*(self._term(replace(problem, body=term), shown) for term in terms))
+        try:
+            value = build.add(*(self._term(replace(problem, body=term), shown) for term in terms))
+        except CannotDerive:
+            if terms[1:]:  # Terms that diverge by themselves may still converge together.
+                board.refuse(NO_CLOSED_FORM)
+            raise
         if depends_on(board.problem, variable):
             board.declare(variable, outside)
+        if not self.masses:
+            value = board.algebra.tidy(value)
+            board.write(problem, value, "Put the pieces together.")
         return value
 
     def _term(self, integral: e.Integral, shown: e.Integral | None) -> e.Expr:
         board = self.board
-        parts = taken_apart(board.algebra, integral) or board.refuse(_NO_CLOSED_FORM)
+        parts = taken_apart(board.algebra, integral) or board.refuse(NO_CLOSED_FORM)
         if parts.kernel not in self._kernels and visible_size(parts.kernel) > _LONG_KERNEL:
             self._kernels[parts.kernel] = board.function(parts.kernel, integral.variable, "Kk")
         parts = parts._replace(kernel=self._kernels.get(parts.kernel, parts.kernel))
@@ -92,7 +104,7 @@ class Integrator:
 
     def _by_moments(self, integral: e.Integral, parts: Integrand) -> e.Expr | None:
         board, variable = self.board, integral.variable
-        mass = self._mass(replace(integral, body=parts.kernel), parts.exponent)
+        mass = self._mass(replace(integral, body=parts.kernel), parts)
         if mass is None or parts.polynomial == e.ONE:
             return mass.named if mass else None
         law = mass.law
@@ -109,7 +121,8 @@ class Integrator:
         board.write(integral, value, "Its mean is ", law.mean, *spread, ".")
         return value
 
-    def _mass(self, integral: e.Integral, exponent: e.Expr) -> _Mass | None:
+    def _mass(self, integral: e.Integral, parts: Integrand) -> _Mass | None:
+        exponent = parts.exponent
         board, variable, region = self.board, integral.variable, integral.region
         key = (variable, region, board.algebra.fingerprint(exponent))
         if key not in self.masses:
@@ -117,11 +130,11 @@ class Integrator:
                 bowl = bowl_of(board, variable, exponent)
                 law = gaussian_law(board, bowl, exponent) if bowl else None
             else:
-                law = conjugate_law(board, variable, region, exponent, integral.body)
+                law = conjugate_law(board, variable, region, parts)
             if law is None:
                 return None
             named = board.abbreviate(law.mass, "ZM", always=True)
-            board.write(integral, named, f"The mass of a {law.family} kernel is known.")
+            board.write(integral, named, f"A {law.family} kernel {law.formula}.")
             self.masses[key] = _Mass(named, integral, law)
         return self.masses[key]
 
@@ -136,8 +149,8 @@ class Integrator:
                 integral, value, "Shift and scale the variable to reach the error function."
             )
             return value
-        found = elementary_integral(board, integral, parts.polynomial, parts.exponent)
-        return found or board.refuse(_NO_CLOSED_FORM)
+        found = elementary_integral(board, integral, parts)
+        return found or board.refuse(NO_CLOSED_FORM)
 
     def finish(self, problem: e.Expr, value: e.Expr) -> e.Expr:
         """`value` with the masses cancelled, absorbed into a density, or written out."""
@@ -162,10 +175,10 @@ class Integrator:
         if value.shape or mass.named not in walk(value) or not depends_on(value, variable):
             return value
         powers: dict[Form, Form] = {}
-        for factor in factors_of(algebra.lower(value) * algebra.lower(mass.named)):
+        for factor in split_factors(algebra.lower(value) * algebra.lower(mass.named)):
             base, exponent = factor.as_base_exp()
             powers[base] = powers.get(base, 0) + exponent
-        for factor in factors_of(algebra.lower(mass.integral.body)):
+        for factor in split_factors(algebra.lower(mass.integral.body)):
             base, exponent = factor.as_base_exp()
             powers[base] = powers.get(base, 0) - exponent
         ratio = algebra.normal(sp.Mul(*(base ** algebra.normal(n) for base, n in powers.items())))

@@ -10,10 +10,17 @@ from gdew.derive.algebra.reduction import logarithm, over, replaced, total
 from gdew.derive.algebra.scalars import masked
 from gdew.derive.board import Board
 from gdew.derive.differentiation import Differentiator
+from gdew.derive.integral.integrand import NO_CLOSED_FORM, Integrand
 from gdew.derive.integral.law import Law
 from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.traversal import substitute, unnamed
+
+_FORMULAS = {
+    "Gamma": "of shape a and rate b integrates to Γ(a)/bᵃ",
+    "Beta": "with parameters a and b integrates to Γ(a)Γ(b)/Γ(a + b)",
+    "Dirichlet": "integrates to the product of Γ of its parameters, over Γ of their sum",
+}
 
 
 @dataclass(frozen=True)
@@ -22,10 +29,8 @@ class _Kernel:
 
     board: Board
     variable: e.Symbol
-    exponent: e.Expr
+    parts: Integrand
     at: tuple[Form, ...]
-    shown: e.Expr
-    """The kernel as it stands in the integral."""
 
     def entry(self, array: e.Expr) -> Form:
         return self.board.algebra.lower(array, self.at)
@@ -43,21 +48,26 @@ class _Kernel:
         self, form: Form, letters: list[str], edge: str
     ) -> tuple[e.Expr, tuple[e.Relation, ...]]:
         value = self.array(form)
-        conditions = self.board.positive(value, f"the integral diverges {edge}.")
+        # A polynomial may vanish at a finite edge, and so tame a kernel that diverges there.
+        is_sure = self.parts.polynomial == e.ONE or edge == "at infinity"
+        failure = f"the integral diverges {edge}." if is_sure else NO_CLOSED_FORM
+        conditions = self.board.positive(value, failure)
         return self.board.abbreviate(value, letters), conditions
 
     def matched(
         self, shape: e.Expr, point: e.Expr, family: str, conditions: tuple[e.Relation, ...]
     ) -> e.Expr:
         """The constant c with kernel = c · shape, found at `point` and written as a step."""
-        algebra, kernel = self.board.algebra, build.apply("exp", self.exponent)
+        algebra, kernel = self.board.algebra, build.apply("exp", self.parts.exponent)
         gap = logarithm(algebra.lower(kernel)) - logarithm(algebra.lower(unnamed(shape)))
         there = substitute(algebra.lift(gap), {self.variable: point})
         constant = algebra.lift(sp.exp(algebra.normal(algebra.lower(there))))
         reason = (
             f"Gather the powers and exponentials: this is the kernel of a {family} distribution."
         )
-        self.board.write(self.shown, build.mul(constant, shape), reason, conditions=conditions)
+        self.board.write(
+            self.parts.kernel, build.mul(constant, shape), reason, conditions=conditions
+        )
         return constant
 
     def diagonal(self, form: Form) -> e.Expr:
@@ -65,14 +75,12 @@ class _Kernel:
         return e.ArrayFunction("diag", variances) if variances.shape else variances
 
 
-def conjugate_law(
-    board: Board, variable: e.Symbol, region: e.Expr, exponent: e.Expr, shown: e.Expr
-) -> Law | None:
+def conjugate_law(board: Board, variable: e.Symbol, region: e.Expr, parts: Integrand) -> Law | None:
     if len(variable.axes) > 1:
         return None
-    kernel = _Kernel(board, variable, exponent, tuple(new_index() for _ in variable.axes), shown)
+    kernel = _Kernel(board, variable, parts, tuple(new_index() for _ in variable.axes))
     algebra, z = board.algebra, sp.Dummy(positive=True)
-    slope = Differentiator(algebra, variable, kernel.at)(algebra.lower(exponent))
+    slope = Differentiator(algebra, variable, kernel.at)(algebra.lower(parts.exponent))
     slope = replaced(slope, {kernel.entry(variable): z})
     if algebra.depends(slope, variable):
         return None
@@ -167,4 +175,11 @@ def _law(
 ) -> Law:
     tidy = kernel.board.algebra.tidy
     mass, density = tidy(e.Mul((constant, volume))), tidy(e.Div(standard, volume))
-    return Law(family=family, mass=mass, density=density, mean=mean, covariance=covariance)
+    return Law(
+        family=family,
+        formula=_FORMULAS[family],
+        mass=mass,
+        density=density,
+        mean=mean,
+        covariance=covariance,
+    )

@@ -11,6 +11,8 @@ from gdew.notation import expression as e
 from gdew.notation.traversal import substitute, visible_size
 
 _DIVERGES = "the integral diverges: the integrand does not decay in every direction."
+_IN_SPACE = "of precision P integrates to its peak times the root of det(2πP⁻¹)"
+_ON_THE_LINE = "of precision p integrates to its peak times the root of 2π/p"
 
 
 class Square(NamedTuple):
@@ -72,6 +74,7 @@ def gaussian_law(board: Board, bowl: Quadratic, exponent: e.Expr) -> Law:
     )
     return Law(
         family="Gaussian",
+        formula=_IN_SPACE if precision.shape else _ON_THE_LINE,
         mass=tidy(e.Mul((volume, build.apply("exp", peak)))),
         density=tidy(e.Div(build.apply("exp", shape), volume)),
         mean=mean,

@@ -11,6 +11,10 @@ from gdew.notation import expression as e
 from gdew.notation.domains import everywhere
 
 HIGHEST_DEGREE = 12
+NO_CLOSED_FORM = (
+    "gdew finds no closed form for this integral. It knows Gaussian, Gamma, Beta and Dirichlet "
+    "kernels times polynomials."
+)
 
 
 class Integrand(NamedTuple):
@@ -60,7 +64,7 @@ def taken_apart(algebra: Algebra, integral: e.Integral) -> Integrand | None:
             *(p for f in sp.Mul.make_args(form) for p in (common_factor(f) if f.is_Add else (f,)))
         )
     constants, polynomial, kernel = [], [], []
-    for factor in factors_of(form):
+    for factor in split_factors(form):
         order = degree(algebra, factor, variable)
         has_axes = bool(at) and factor.has(*at)
         if order == 0 and not has_axes:
@@ -81,15 +85,15 @@ def taken_apart(algebra: Algebra, integral: e.Integral) -> Integrand | None:
     )
 
 
-def factors_of(form: Form) -> list[Form]:
+def split_factors(form: Form) -> list[Form]:
     """The factors, with each product over an index and each exponential of a sum taken apart."""
     if form.is_Mul:
-        return [part for factor in form.args for part in factors_of(factor)]
+        return [part for factor in form.args for part in split_factors(factor)]
     if isinstance(form, sp.exp):
         return [sp.exp(term) for term in sp.Add.make_args(form.args[0])]
     if isinstance(form, ProductOver):
         body, index = form.opened()
-        return [_product(part, index, form.range) for part in factors_of(body)]
+        return [_product(part, index, form.range) for part in split_factors(body)]
     return [form]
 
 

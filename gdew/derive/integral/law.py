@@ -14,6 +14,8 @@ from gdew.notation.traversal import substitute
 class Law:
     family: str
     """Gaussian, Gamma, Beta or Dirichlet."""
+    formula: str
+    """The general fact that gives the mass, in words."""
     mass: Expr
     """The integral of the kernel."""
     density: Expr

@@ -34,7 +34,7 @@ def substituted(board: Board, integral: e.Integral) -> e.Expr | None:
     if integral.region != _HALF_LINE or len(powers) != 1:
         return None
     (power,) = powers
-    direction = {"+": 1, "-": -1}.get(algebra.sign_of(power))
+    direction = algebra.direction(power)
     changed = replaced(form, {x: x ** (1 / power)})
     if not direction or any(
         p.base == x for each in changed.atoms(sp.exp) for p in each.atoms(sp.Pow)

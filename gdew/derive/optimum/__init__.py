@@ -52,7 +52,7 @@ def _simpler_objective(problem: Minimisation, body: e.Expr) -> e.Expr:
     factors = sp.Mul.make_args(algebra.lower(body))
     varying = [factor for factor in factors if algebra.depends(factor, problem.variable)]
     scale = sp.Mul(*(factor for factor in factors if factor not in varying))
-    direction = {"+": 1, "-": -1}.get(algebra.sign_of(scale))
+    direction = algebra.direction(scale)
     if not direction or any(algebra.sign_of(factor) not in ("+", "≥") for factor in varying):
         return body
     if len(varying) == 1 and varying[0].is_Pow and varying[0].exp == sp.S.Half:

@@ -92,7 +92,7 @@ def _projected(
     else:
         distance = build.apply("max", distance, radius)
         reason = (
-            "The multiplier only shrinks the offset from the centre: "
+            "The constraint only shrinks the offset from the centre: "
             "not at all if that point is feasible, and back to the edge if it is not."
         )
     point = build.add(centre, e.Mul((e.Div(radius, distance), offset)))

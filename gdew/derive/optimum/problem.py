@@ -54,12 +54,18 @@ class Minimisation:
         side = "above" if self.stated.kind == "argmax" else "below"
         return f"the problem is unbounded {side}, or its optimum is not attained or not unique."
 
+    @property
+    def lead(self) -> str:
+        return "To maximise, minimise the negative. " if self.stated.kind == "argmax" else ""
+
     def at(self, expr: e.Expr, point: e.Expr) -> e.Expr:
         return substitute(expr, {self.variable: point})
 
     def write_gradient(self) -> None:
         left = e.Derivative(self.variable, self.objective, self.variable)
-        self.board.write(left, self.gradient, "Differentiate the objective, term by term.")
+        self.board.write(
+            left, self.gradient, f"{self.lead}Differentiate the objective, term by term."
+        )
 
     def write_least(self, fall: e.Expr, reason: str, origin: e.Expr | None = None) -> None:
         """Write that the least value is `fall` more than the value at `origin`, by default 0."""
@@ -84,6 +90,15 @@ class Minimisation:
 
 def pose(board: Board, stated: e.Optimum, objective: e.Expr) -> Minimisation:
     problem = Minimisation(board, stated, objective)
+    variable = stated.variable
+    for fact in board.scope.facts:
+        if depends_on(fact, variable) and not depends_on(board.problem, variable):
+            board.refuse(f"if {to_text(fact)} is a constraint, write it under the {stated.kind}.")
+    sides = (
+        side for each in stated.constraints if each.sign != "∈" for side in (each.left, each.right)
+    )
+    if any(board.algebra.jumps(part, variable) for part in (objective, *sides)):
+        board.refuse("this problem has cases or jumps, for which gdew finds no closed form.")
     for constraint in stated.constraints:
         problem = _constrained(problem, constraint)
     sums_to_one = [c for c in problem.constraints if _is_unit_sum(problem, c)]
@@ -136,7 +151,9 @@ def _constrained(problem: Minimisation, constraint: e.Relation) -> Minimisation:
     if sign != "=" and (bounded := _bounded(problem, unnamed(left), unnamed(right), closed)):
         return bounded
     if not closed:
-        board.refuse(f"the optimum may lie on the excluded edge of {to_text(constraint)}; use ≤.")
+        board.refuse(
+            f"gdew finds no closed form under the strict constraint {to_text(constraint)}."
+        )
     if depends_on(right, variable):
         left, right = build.sub(left, right), e.ZERO
     if not depends_on(left, variable):

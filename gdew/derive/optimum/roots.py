@@ -8,6 +8,7 @@ import sympy as sp
 from gdew.derive.algebra.nodes import Form, Magnitude, Sigmoid, Sign
 from gdew.derive.algebra.reduction import transform
 from gdew.derive.algebra.scalars import coefficients, masked
+from gdew.derive.algebra.signs import direction
 from gdew.derive.optimum.scalar import Coordinate
 from gdew.notation.expression import ZERO
 
@@ -17,6 +18,8 @@ class Crossing(NamedTuple):
     reason: str
     numerator: tuple[Form, ...] = ()
     """If the slope is a polynomial over something positive, that polynomial's coefficients."""
+    positive: tuple[Form, ...] = ()
+    """What must be positive for the root to be one."""
 
 
 def crossing(coordinate: Coordinate, slope: Form) -> Crossing | None:
@@ -25,8 +28,8 @@ def crossing(coordinate: Coordinate, slope: Form) -> Crossing | None:
         return Crossing(-line[1] / line[0], "Solve the linear equation.", tuple(line))
     plain, back = masked(slope, z)
     above, below = (part.xreplace(back) for part in sp.together(plain).as_numer_denom())
-    direction = {"+": 1, "-": -1}.get(coordinate.sign(below))
-    top = tuple(coefficients(above * direction, z) or ()) if direction else ()
+    side = direction(coordinate.sign(below))
+    top = tuple(coefficients(above * side, z) or ()) if side else ()
     if len(top) == 2:
         return Crossing(-top[1] / top[0], "Clear the denominators and solve.", top)
     if len(top) == 3 and top[1] != 0:
@@ -34,11 +37,18 @@ def crossing(coordinate: Coordinate, slope: Form) -> Crossing | None:
         a, b, c = (sp.factor_terms(each / scale) for each in top)
         reason = "Of the quadratic's two roots only the one where the slope rises is admissible."
         return Crossing((-b + sp.sqrt(b**2 - 4 * a * c)) / (2 * a), reason, top)
-    root = _isolated(coordinate, slope)
-    return None if root is None else Crossing(root, "Solve this equation.")
+    if len(top) == 3 and coordinate.sign(z) == "+":
+        square = -top[2] / top[0]
+        return Crossing(
+            sp.sqrt(square),
+            "Clear the denominators, and take the positive root.",
+            top[::2],
+            (square,),
+        )
+    return _isolated(coordinate, slope)
 
 
-def _isolated(coordinate: Coordinate, slope: Form) -> Form:
+def _isolated(coordinate: Coordinate, slope: Form) -> Crossing | None:
     """The root of a slope that is linear in one invertible function of z."""
     z, lower = coordinate.z, coordinate.interval.lower
     if lower and lower.value == ZERO:
@@ -52,12 +62,14 @@ def _isolated(coordinate: Coordinate, slope: Form) -> Form:
     logs = [own for own in groups if isinstance(own, sp.log)]
     if len(groups) == len(logs) == 2 and coordinate.algebra.is_zero(sum(groups.values())):
         odds = sp.exp(-constant / groups[logs[0]])
-        return _linear_root(logs[0].args[0] - odds * logs[1].args[0], z)
+        return _solved(logs[0].args[0] - odds * logs[1].args[0], z)
     if len(groups) != 1:
         return None
     ((own, scale),) = groups.items()
-    inverted = _inverted(own, -constant / scale, z)
-    return None if inverted is None else _linear_root(own.args[0] - inverted, z)
+    level = -constant / scale
+    inverted = _inverted(own, level, z)
+    needs = (level,) if own.is_positive else ()
+    return None if inverted is None else _solved(own.args[0] - inverted, z, needs)
 
 
 def _inverted(function: Form, level: Form, z: Form) -> Form:
@@ -93,6 +105,8 @@ def _terms(form: Form, z: Form) -> list[Form]:
     return [scale * part for part in _terms(own, z)] if own.is_Add else [form]
 
 
-def _linear_root(form: Form, z: Form) -> Form:
-    line = coefficients(form, z)
-    return -line[1] / line[0] if line and len(line) == 2 else None
+def _solved(linear: Form, z: Form, positive: tuple[Form, ...] = ()) -> Crossing | None:
+    line = coefficients(linear, z)
+    if not line or len(line) != 2:
+        return None
+    return Crossing(-line[1] / line[0], "Solve this equation.", positive=positive)

@@ -9,7 +9,7 @@ from gdew.derive.algebra import Algebra
 from gdew.derive.algebra.nodes import Element, Form, Over, SumOver, has_bound_index, new_index
 from gdew.derive.algebra.reduction import over, replaced, transform
 from gdew.derive.algebra.scalars import coefficients, factored, slope_of
-from gdew.derive.algebra.signs import Sign, sign_of
+from gdew.derive.algebra.signs import Sign, direction, sign_of
 from gdew.derive.board import Conditions, Given
 from gdew.derive.differentiation import Differentiator
 from gdew.derive.optimum.problem import NOT_CONVEX, Minimisation
@@ -77,7 +77,7 @@ class Coordinate:
         board.declare(variable, self.interval)
         gradient = e.Derivative(variable, self.problem.objective, variable)
         apart = "; no coordinate's slope involves another" if variable.shape else ""
-        reason = f"Differentiate the objective{apart}."
+        reason = f"{self.problem.lead}Differentiate the objective{apart}."
         board.write(build.entry(gradient, *self.indices), self.scalar(self.slope), reason)
 
     def write_convexity(self, consequence: str) -> None:
@@ -142,14 +142,23 @@ def _interval(coordinate: Coordinate, objective: Form) -> Domain:
         line = coefficients(_in_z(coordinate, inside), z) or []
         if len(line) == 2 and not has_bound_index(edge := -line[1] / line[0]):
             ends.setdefault(coordinate.sign(line[0]), Bound(coordinate.algebra.lift(edge), False))
+    poles = [p.base for p in coordinate.slope.atoms(sp.Pow) if p.exp.is_negative and p.base.has(z)]
+    lines = [
+        line for base in sorted(poles, key=str) if len(line := coefficients(base, z) or []) == 2
+    ]
     stated: dict[Sign, Bound | None] = {"+": problem.lower, "-": problem.upper}
     for side, bound in stated.items():
-        if bound and not bound.value.shape:
-            has_pole = coordinate.slope.xreplace({z: coordinate.entry(bound.value)}).has(
-                sp.zoo, sp.nan
-            )
-            if has_pole or not bound.closed:
-                ends[side] = bound._replace(closed=False)
+        if not bound or bound.value.shape:
+            continue
+        for edge in (-line[1] / line[0] for line in lines):
+            if coordinate.sign(direction(side) * (coordinate.entry(bound.value) - edge)) in (
+                "+",
+                "≥",
+                "0",
+            ):
+                ends.setdefault(side, Bound(coordinate.algebra.lift(edge), False))
+        if not bound.closed:
+            ends[side] = bound
     if problem.on_simplex:
         ends["+"] = Bound(e.ZERO, False)
     return Domain(lower=ends.get("+"), upper=ends.get("-"))

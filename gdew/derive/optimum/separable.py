@@ -4,15 +4,17 @@ import sympy as sp
 
 from gdew.derive.algebra.nodes import (
     Form,
-    Heaviside,
     Larger,
     Magnitude,
     Sign,
     Smaller,
+    UnitStep,
     has_bound_index,
 )
 from gdew.derive.algebra.scalars import coefficients, factored, slope_of
+from gdew.derive.algebra.signs import direction
 from gdew.derive.board import Conditions
+from gdew.derive.derivation import CannotDerive
 from gdew.derive.optimum.problem import NO_CLOSED_FORM, Minimisation
 from gdew.derive.optimum.roots import Crossing, crossing
 from gdew.derive.optimum.scalar import Coordinate
@@ -26,7 +28,7 @@ def minimise_separable(coordinate: Coordinate) -> e.Expr:
     coordinate.write_slope()
     if not slope.has(coordinate.z) or coordinate.sign(slope) in ("+", "≥", "≤", "-"):
         return _at_a_corner(coordinate)
-    kinks = [jump for jump in slope.atoms(Sign, Heaviside) if jump.has(coordinate.z)]
+    kinks = [jump for jump in slope.atoms(Sign, UnitStep) if jump.has(coordinate.z)]
     root = _past_the_kink(coordinate, kinks) if kinks else _stationary(coordinate)
     clipped = root
     needs: list[e.Relation] = []
@@ -51,9 +53,9 @@ def _no_root(problem: Minimisation) -> str:
     return f"the slope never vanishes, so {problem.unbounded}"
 
 
-def _inside(coordinate: Coordinate, root: Form, bound: Bound, direction: int) -> Conditions:
+def _inside(coordinate: Coordinate, root: Form, bound: Bound, side: int) -> Conditions:
     """The condition that the root lies strictly within an open end."""
-    gap = direction * (root - coordinate.entry(bound.value))
+    gap = side * (root - coordinate.entry(bound.value))
     if coordinate.sign(gap) == "+":
         return ()
     return coordinate.problem.board.positive(
@@ -89,13 +91,13 @@ def _stationary(coordinate: Coordinate) -> Form:
     else:
         coordinate.write_convexity("the objective is strictly convex")
     needs: list[e.Relation] = []
-    for end, direction in ((interval.lower, 1), (interval.upper, -1)):
-        if end and not _pushes_inwards(coordinate, found, end, direction):
-            needs += _inside(coordinate, found.root, end, direction)
-    if not needs:
-        for inside in _real_if_positive(found.root):
-            if coordinate.sign(inside) not in ("+", "≥"):
-                needs += board.positive(coordinate.spreading(inside), _no_root(problem))
+    for inside in dict.fromkeys((*found.positive, *_real_if_positive(found.root))):
+        if coordinate.sign(inside) not in ("+", "≥") or inside in found.positive:
+            needs += board.positive(coordinate.spreading(inside), _no_root(problem))
+    for end, side in ((interval.lower, 1), (interval.upper, -1)):
+        is_positive_root = found.positive and found.root.is_Pow and end and end.value == e.ZERO
+        if end and not is_positive_root and not _pushes_inwards(coordinate, found, end, side):
+            needs += _inside(coordinate, found.root, end, side)
     unknown, given = coordinate.unknown(found.root)
     board.write(
         coordinate.scalar(coordinate.slope, unknown),
@@ -110,20 +112,18 @@ def _stationary(coordinate: Coordinate) -> Form:
     return found.root
 
 
-def _pushes_inwards(coordinate: Coordinate, found: Crossing, end: Bound, direction: int) -> bool:
+def _pushes_inwards(coordinate: Coordinate, found: Crossing, end: Bound, side: int) -> bool:
     """Whether the slope's sign at this end shows that a quadratic's rising root lies within it."""
     if len(found.numerator) != 3:
         return False
     a, b, c = found.numerator
     if (
         not (coordinate.interval.lower and coordinate.interval.upper)
-        and coordinate.sign(direction * a) != "+"
+        and coordinate.sign(side * a) != "+"
     ):
         return False
     edge = coordinate.entry(end.value)
-    return (
-        coordinate.sign(coordinate.algebra.normal(direction * (a * edge**2 + b * edge + c))) == "-"
-    )
+    return coordinate.sign(coordinate.algebra.normal(side * (a * edge**2 + b * edge + c))) == "-"
 
 
 def _past_the_kink(coordinate: Coordinate, kinks: list[Form]) -> Form:
@@ -133,6 +133,8 @@ def _past_the_kink(coordinate: Coordinate, kinks: list[Form]) -> Form:
     jump = coordinate.algebra.normal(rising - falling)
     if jump.has(z) or coordinate.interval != Domain() or len(coefficients(rising, z) or ()) > 2:
         board.refuse(NO_CLOSED_FORM)
+    if not rising.has(z) and (coordinate.sign(falling), coordinate.sign(rising)) == ("-", "+"):
+        return place
     if not rising.has(z):
         board.refuse(
             f"the objective is piecewise linear: it is least at a corner, or {problem.unbounded}"
@@ -147,7 +149,9 @@ def _past_the_kink(coordinate: Coordinate, kinks: list[Form]) -> Form:
     assumed = coordinate.positive_throughout(slope_of(rising, z))
     if coordinate.sign(jump) not in ("≥", "0"):
         assumed += coordinate.positive_throughout(jump)
-    reason = "The slope jumps up at the kink and rises elsewhere, so the objective is convex."
+    reason = (
+        "The slope jumps by this much at the kink and rises elsewhere, so the objective is convex."
+    )
     board.write(coordinate.scalar(jump), e.ZERO, reason, sign="≥", conditions=assumed)
     root = Larger(right.root, place) + Smaller(left.root, place) - place
     unknown, given = coordinate.unknown(root)
@@ -168,7 +172,7 @@ def _sides(coordinate: Coordinate, kinks: list[Form]) -> tuple[Form, Form, Form]
     """Where the kink is, and the slope below it and above it."""
     lines = [coefficients(kink.args[0], coordinate.z) or [] for kink in kinks]
     places = {-line[1] / line[0] if len(line) == 2 else None for line in lines}
-    signs = [{"+": 1, "-": -1}.get(coordinate.sign(line[0]), 0) if line else 0 for line in lines]
+    signs = [direction(coordinate.sign(line[0])) if line else 0 for line in lines]
     if len(places) > 1 or None in places or 0 in signs:
         coordinate.problem.board.refuse(
             "gdew finds no closed form for an objective with such kinks."
@@ -192,13 +196,7 @@ def _soft_threshold(coordinate: Coordinate, place: Form, right: Form, left: Form
 
 def _at_a_corner(coordinate: Coordinate) -> e.Expr:
     problem, slope = coordinate.problem, coordinate.slope
-    lower, upper = (
-        coordinate.entry(bound.value) if bound and bound.closed and not end else None
-        for bound, end in (
-            (problem.lower, coordinate.interval.lower),
-            (problem.upper, coordinate.interval.upper),
-        )
-    )
+    lower, upper = (_reachable(coordinate, bound) for bound in (problem.lower, problem.upper))
     corner = {"+": lower, "≥": lower, "≤": upper, "-": upper}.get(coordinate.sign(slope))
     if corner is None:
         if lower is None or upper is None:
@@ -208,3 +206,16 @@ def _at_a_corner(coordinate: Coordinate) -> e.Expr:
         "The slope keeps its sign, so the objective is least at one end; where it is 0, anywhere."
     )
     return problem.conclude(coordinate.array(corner), reason)
+
+
+def _reachable(coordinate: Coordinate, bound: Bound | None) -> Form:
+    """A closed bound, if the objective has a value there."""
+    if not bound or not bound.closed:
+        return None
+    problem = coordinate.problem
+    point = build.add(bound.value, build.zeros(problem.variable.shape))
+    try:
+        there = coordinate.algebra.lower(problem.at(problem.objective, point))
+    except CannotDerive:
+        return None
+    return None if there.has(sp.zoo, sp.nan, sp.I) else coordinate.entry(bound.value)
