@@ -13,7 +13,7 @@ from gdew.oracle import NoValue
 from gdew.verify.adapters import Arguments
 from gdew.verify.draws import Draws
 from gdew.verify.patterns import Array, noise
-from gdew.verify.probes import probes
+from gdew.verify.probes import matrix_probes, probes
 from gdew.verify.recipes import Recipe, random_recipes
 from gdew.verify.settings import Settings
 from gdew.verify.simulation import Simulation
@@ -27,6 +27,8 @@ def run_inputs(
 ) -> list[Arguments]:
     """The probes and the random inputs, smallest first."""
     recipes = [*probes(simulation.slots, settings), *random_recipes(settings)]
+    if any(len(equation.target.axes) == 2 for equation in simulation.update.equations):
+        recipes += matrix_probes(simulation.slots, settings)
     builders = (
         _Builder(simulation, settings, pinned or {}, _affordable(r, simulation, settings), at)
         for at, r in enumerate(recipes)

@@ -71,6 +71,12 @@ def reversal(rng: Generator, rounds: int, width: int) -> Array:
     return np.asarray(early == first, dtype=float)
 
 
+def taking_turns(rng: Generator, rounds: int, width: int) -> Array:
+    """One coordinate a round, the last far smaller: second moments with a weak direction."""
+    turns = _time(rounds) % width == np.arange(width)
+    return np.asarray(turns * rng.uniform(0.5, 1, turns.shape) / np.geomspace(1, 1e4, width))
+
+
 def _time(rounds: int) -> NDArray[np.int_]:
     return np.arange(rounds)[:, None]
 

@@ -26,6 +26,16 @@ def probes(slots: Sequence[Slot], settings: Settings) -> Iterator[Recipe]:
     yield from _long_runs(hyperparameters, plain)
 
 
+def matrix_probes(slots: Sequence[Slot], settings: Settings) -> Iterator[Recipe]:
+    """Ill-conditioned matrices that the bound can still decide, which expose a truncated solve."""
+    low, high = settings.scales
+    # Beside a large start, the wide bound of a step in the strong direction ends no run.
+    recipe = Recipe(pattern=patterns.taking_turns, rounds=4, width=2, start=min(1e7, high))
+    for slot in slots[1:]:
+        if not slot.axes and slot.domain.lower == (ZERO, False) and not slot.domain.upper:
+            yield replace(recipe, fixed={slot.name: max(1e-8, low)})
+
+
 def _sizes(plain: Recipe) -> Iterator[Recipe]:
     for rounds, width in ((1, 1), (1, 2), (3, 3), (2, 5), (12, 2), (3, 37), (2, 300)):
         yield replace(plain, rounds=rounds, width=width, start=1.0, varied=True)

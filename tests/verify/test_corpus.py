@@ -60,6 +60,11 @@ def test_faulty_code_is_caught(outcomes, function, seed):
     assert any(fault for fault, _ in outcomes(function, Settings(seed=seed)))
 
 
+def test_a_truncated_solve_is_caught_without_random_inputs(outcomes):
+    settings = Settings(seed=1, examples=1, effort=12_000)
+    assert any(fault for fault, _ in outcomes(faulty_code.ons__truncated_pseudo_inverse, settings))
+
+
 @pytest.mark.parametrize(
     ("function", "is_faulty"),
     [
