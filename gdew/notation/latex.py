@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from gdew.notation.expression import Expr, Number, Symbol
 from gdew.notation.names import Name
-from gdew.notation.printer import Level, Printed, Printer
+from gdew.notation.precedence import Level, Printed
+from gdew.notation.printer import Printer
 from gdew.notation.traversal import node_count
 
 _SIGNS = {

@@ -2,35 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from enum import IntEnum
 from fractions import Fraction
 from string import digits
 
 from gdew.notation import expression as e
-from gdew.notation.build import shifted
-from gdew.notation.domains import everywhere
 from gdew.notation.functions import FUNCTIONS
 from gdew.notation.names import Name
-from gdew.notation.traversal import depends_on, walk
-
-
-class Level(IntEnum):
-    """How tightly printed text holds together."""
-
-    RELATION = 0
-    PROBLEM = 1
-    """An argmin takes in all that follows it."""
-    SUM = 2
-    OPERATOR = 3
-    """A ∑ or ∇ takes in the rest of its term."""
-    HADAMARD = 4
-    PRODUCT = 5
-    FUNCTION = 6
-    SCRIPTED = 7
-    ATOM = 8
-
-
-Printed = tuple[str, Level]
+from gdew.notation.operators import print_binder, print_set, print_shape
+from gdew.notation.precedence import Level, Printed, would_reach
 
 _OPERATOR_NAMES = {"trace": "tr", "diagonal": "diag", "logsumexp": "LSE"}
 _EXTREMES = {"eigmax": Name("lambda", "max"), "eigmin": Name("lambda", "min")}
@@ -147,12 +126,12 @@ class Printer(ABC):
                 rows = [(self(branch.value), self.listed(branch.conditions)) for branch in branches]
                 return self.cases(rows), Level.OPERATOR
             case e.Binder():
-                return self._binder(expr)
-        return self._set(expr), Level.ATOM
+                return print_binder(self, expr)
+        return print_set(self, expr), Level.ATOM
 
     def sized(self, constant: str, sizes: e.Shape) -> str:
         """I, 0 or 1 with its size, which the rest of a formula may not show."""
-        return self.scripted(constant, self._shape(sizes))
+        return self.scripted(constant, print_shape(self, sizes))
 
     def member_level(self, family: e.Symbol) -> Level:
         return Level.SCRIPTED if family.name.above else Level.ATOM
@@ -184,7 +163,7 @@ class Printer(ABC):
         for at, term in enumerate(terms):
             negative = isinstance(term, e.Neg)
             term = term.operand if isinstance(term, e.Neg) else term
-            least = Level.HADAMARD if _would_reach(term, terms[at + 1 :]) else Level.OPERATOR
+            least = Level.HADAMARD if would_reach(term, terms[at + 1 :]) else Level.OPERATOR
             sign = self.sign("−") if negative else "+"
             parts.append((f" {sign} " if at else sign * negative) + self(term, least))
         return "".join(parts)
@@ -287,152 +266,3 @@ class Printer(ABC):
             case _:
                 head = self(function)
         return head + self.fenced("()", ", ".join(parts))
-
-    def _binder(self, expr: e.Binder) -> Printed:
-        variable = self.symbol(expr.variable)
-        match expr:
-            case e.Reduce(operation, _, over, body):
-                head = {"sum": self.sign("∑"), "prod": self.sign("∏")}.get(operation)
-                least = Level.HADAMARD if _rebinds(body, expr.variable) else Level.OPERATOR
-                if head is None and isinstance(over, e.Span):
-                    between = f" {self.sign('≤')} ".join(
-                        (self(over.first), variable, self(over.last))
-                    )
-                    ranged = self.scripted(self.word(operation), between)
-                else:
-                    ranged = self._ranged(head or self.word(operation), variable, over)
-                return f"{ranged} {self(body, least)}", Level.OPERATOR
-            case e.Array(_, size, body):
-                return self.scripted(
-                    self.fenced("[]", self(body)), f"{variable}=1", self(size)
-                ), Level.SCRIPTED
-            case e.Derivative():
-                return self._derivative(expr)
-            case e.Optimum(kind, _, body, constraints):
-                head = self.scripted(self.word(kind), self._feasible(expr.variable, constraints))
-                return f"{head} {self(body, Level.SUM)}", Level.PROBLEM
-            case e.Integral(_, region, body):
-                if isinstance(region, e.Box) and not region.sizes:
-                    head = self.scripted(self.sign("∫"), self(region.lower), self(region.upper))
-                else:
-                    head = self.scripted(self.sign("∫"), self(region))
-                return (
-                    f"{head} {self(body, Level.OPERATOR)}{self.sign('ⅆ')}{variable}",
-                    Level.OPERATOR,
-                )
-            case e.Limit(_, target, body):
-                head = self.scripted(
-                    self.word("lim"), f"{variable} {self.sign('→')} {self(target)}"
-                )
-                return f"{head} {self(body, Level.OPERATOR)}", Level.OPERATOR
-        raise TypeError(f"no way to print {type(expr).__name__}")
-
-    def _ranged(self, head: str, variable: str, over: e.Expr) -> str:
-        if isinstance(over, e.Span):
-            return self.scripted(head, f"{variable}={self(over.first)}", self(over.last))
-        if isinstance(over, e.Subsets):
-            within = f"{variable} {self.sign('⊆')} [{self(over.size)}]"
-            return self.scripted(head, f"{within}, |{variable}| = {self(over.count)}")
-        return self.scripted(head, f"{variable} {self.sign('∈')} {self(over)}")
-
-    def _feasible(self, variable: e.Symbol, constraints: Sequence[e.Relation]) -> str:
-        if not constraints or (constraints[0].sign, constraints[0].left) != ("∈", variable):
-            constraints = (e.Relation("∈", variable, everywhere(variable.shape)), *constraints)
-        return " : ".join(filter(None, (self(constraints[0]), self.listed(constraints[1:]))))
-
-    def _derivative(self, expr: e.Derivative) -> Printed:
-        variable, body, at, order = expr.variable, expr.body, expr.at, expr.order
-        call = body.label if isinstance(body, e.Named) and not body.standard else body
-        power = str(order) if order > 1 else ""
-        if isinstance(call, e.Call) and call.arguments[0] == variable:
-            if not any(
-                depends_on(other, variable) for other in (call.function, *call.arguments[1:])
-            ):
-                point = self.fenced("()", self.listed((at, *call.arguments[1:])))
-                if not variable.shape and order <= 2 and len(call.arguments) == 1:
-                    return self(call.function) + self.sign("′") * order + point, Level.FUNCTION
-                head = self.scripted(self.sign("∇"), sup=power)
-                return self.juxtaposed([head, self(call.function)]) + point, Level.FUNCTION
-        place = self(at if variable.arity or isinstance(at, e.Named) else variable)
-        head = (
-            self.scripted(self.sign("∇"), place, power)
-            if variable.shape and not body.shape
-            else self.leibniz(place, order)
-        )
-        text = self.juxtaposed([head, self.fenced("[]", self(body))])
-        if at == variable or variable.arity or (isinstance(at, e.Named) and at.label == variable):
-            return text, Level.OPERATOR
-        return self.scripted(
-            self.fenced("[]", text), f"{self(variable)} = {self(at)}"
-        ), Level.SCRIPTED
-
-    def _set(self, space: e.Expr) -> str:
-        match space:
-            case e.Simplex(size):
-                return self.scripted(self.sign("Δ"), self(size))
-            case e.Span(first, last):
-                ends = [self(first), self.sign("…"), *([] if last == e.INFINITY else [self(last)])]
-                return self.fenced("{}", ", ".join(ends))
-            case e.Listed(values, sizes):
-                return self.scripted(self.fenced("{}", self.listed(values)), sup=self._shape(sizes))
-            case e.Box():
-                return self.scripted(*self._box(space), sup=self._shape(space.sizes))
-        raise TypeError(f"no way to print {type(space).__name__}")
-
-    def _box(self, box: e.Box) -> tuple[str, str]:
-        unbounded = (box.lower, box.upper) == (e.Neg(e.INFINITY), e.INFINITY)
-        if unbounded:
-            return self.sign("ℤ" if box.integer else "ℝ"), ""
-        if (
-            box.integer
-            and box.upper == e.INFINITY
-            and box.closed[0]
-            and box.lower in (e.ZERO, e.ONE)
-        ):
-            return self.sign("ℕ"), "0" * (box.lower == e.ZERO)
-        if box.integer:
-            return self._set(
-                e.Span(
-                    shifted(box.lower, not box.closed[0]),
-                    box.upper
-                    if box.closed[1] or box.upper == e.INFINITY
-                    else shifted(box.upper, -1),
-                )
-            ), ""
-        if (box.lower, box.upper) == (e.ZERO, e.INFINITY):
-            return self.sign("ℝ"), f"{self.sign('≥')} 0" if box.closed[0] else ">0"
-        pair = "(["[box.closed[0]] + ")]"[box.closed[1]]
-        return self.fenced(pair, self.listed((box.lower, box.upper))), ""
-
-    def _shape(self, sizes: e.Shape) -> str:
-        least = Level.PRODUCT if len(sizes) > 1 else Level.SUM
-        return f" {self.sign('×')} ".join(self(size, least) for size in sizes)
-
-
-def _trailing_binders(expr: e.Expr) -> Iterable[e.Binder]:
-    """The operators whose reach is still open where `expr` ends."""
-    if isinstance(expr, e.Mul):
-        yield from _trailing_binders(expr.factors[-1])
-    elif isinstance(expr, e.Reduce | e.Limit | e.Derivative):
-        yield expr
-        yield from _trailing_binders(expr.body)
-
-
-def _would_reach(term: e.Expr, later: Sequence[e.Expr]) -> bool:
-    """Whether a reader would let an operator at the end of `term` take in later terms."""
-    return any(
-        _shows(other, binder.variable)
-        and not (isinstance(binder, e.Derivative) and other.shape == term.shape)
-        for binder in _trailing_binders(term)
-        for other in later
-    )
-
-
-def _shows(expr: e.Expr, variable: e.Symbol) -> bool:
-    """An array names its index only after using it, so there the index looks free."""
-    arrays = (node for node in walk(expr) if isinstance(node, e.Array))
-    return depends_on(expr, variable) or any(array.variable == variable for array in arrays)
-
-
-def _rebinds(body: e.Expr, variable: e.Symbol) -> bool:
-    return any(binder.variable == variable for binder in _trailing_binders(body))

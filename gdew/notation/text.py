@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from gdew.notation.expression import HALF, Expr, Number, Shape
 from gdew.notation.names import Name, subscript, superscript
-from gdew.notation.printer import Level, Printed, Printer
+from gdew.notation.precedence import Level, Printed
+from gdew.notation.printer import Printer
 
 _SIGNS = {"ⅆ": " d", "∥": "‖", "𝟎": "0", "𝐞": "e", "𝒩": "N", "∑": "Σ", "∏": "Π"}
 _SIGNS |= {"𝔼": "E", "𝟙": "1"}

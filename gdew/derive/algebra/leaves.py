@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -17,11 +17,11 @@ from gdew.notation import expression as e
 from gdew.notation.names import Name
 from gdew.notation.scope import Scope
 from gdew.notation.traversal import (
+    children,
     free_symbols,
     map_children,
     substitute,
     unnamed,
-    walk,
 )
 
 if TYPE_CHECKING:
@@ -88,10 +88,9 @@ class Leaves:
 
     def _element(self, expr: e.Expr, at: tuple[Form, ...], lower: Lowering) -> Form:
         free = free_symbols(expr)
-        members = (
-            [] if isinstance(expr, e.Named) else [n for n in walk(expr) if isinstance(n, e.Member)]
-        )
-        indices = [i for m in members for i in m.indices if set(free_symbols(i)) <= set(free)]
+        indices = [
+            i for m in _open_members(expr) for i in m.indices if set(free_symbols(i)) <= set(free)
+        ]
         varying = [*indices, *(symbol for symbol in free if symbol in lower.bound)]
         parameters = {i: e.Symbol(Name("#", str(n))) for n, i in enumerate(dict.fromkeys(varying))}
         template = _parametrised(expr, parameters, lower)
@@ -221,6 +220,15 @@ class Leaves:
         return value * scale ** (size if is_det else 1)
 
 
+def _open_members(expr: e.Expr) -> Iterator[e.Member]:
+    """The members outside abbreviations, whose labels would not survive a change of index."""
+    if isinstance(expr, e.Member):
+        yield expr
+    elif not isinstance(expr, e.Named) or expr.standard:
+        for child in children(expr):
+            yield from _open_members(child)
+
+
 def _operands(template: e.Expr) -> tuple[e.Expr, ...]:
     if isinstance(template, e.Call):
         return template.arguments
@@ -231,8 +239,8 @@ def _parametrised(expr: e.Expr, parameters: dict[e.Expr, e.Symbol], lower: Lower
     """`expr` with parameters for its members' indices and for the bound symbols."""
     members = {
         node: e.Member(node.family, tuple(parameters.get(index, index) for index in node.indices))
-        for node in walk(expr)
-        if isinstance(node, e.Member) and all(index in parameters for index in node.indices)
+        for node in _open_members(expr)
+        if all(index in parameters for index in node.indices)
     }
     bound = {index: name for index, name in parameters.items() if index in lower.bound}
     return substitute(expr, {**members, **bound})
