@@ -186,17 +186,17 @@ def _one_round(
     name_successors(program, recurrence.states, names, reuse=False)
     statements = as_statements(program)
     called = {each.target for each in statements if each.value.op == "call" and not each.at}
-    rebound = [state for state in recurrence.states[1:] if state.new in called]
+    called.discard(recurrence.states[0].new)
     # A longer lag takes its value before the shorter one changes.
-    changed = [s for s in reversed(recurrence.states) if s.new is not s.old and s not in rebound]
-    rebound += [state for state in changed if state.old.shape != state.new.shape]
+    changed = [state for state in reversed(recurrence.states) if state.new is not state.old]
+    rebound = [s for s in changed if s.new in called or s.old.shape != s.new.shape]
     copies = [copy(state.old, state.new) for state in changed if state not in rebound]
     writer.lines.append(f"{names[recurrence.round]} += 1")
     kept = [each.target for each in (*copies, *after)]
     writer.write(
         fused([*before, *statements, *copies, *after]), kept, [state.new for state in rebound]
     )
-    writer.lines += [f"{names[state.old]} = {names[state.new]}" for state in reversed(rebound)]
+    writer.lines += [f"{names[state.old]} = {names[state.new]}" for state in rebound]
 
 
 def _rounds(

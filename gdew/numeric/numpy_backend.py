@@ -149,7 +149,8 @@ def _by_rounds(recurrence: Recurrence, names: Names, streams: Sequence[Variable]
     rest = [each for each in program if each not in fixed]
     round_, writer = names[recurrence.round], _one_round(recurrence, rest, names, ahead)
     members = zip(recurrence.streams[1:], streams[1:], strict=True)
-    lines = [f"{names[member]} = {names[stream]}[{round_} - 1]" for member, stream in members]
+    used = words_in(writer.lines)
+    lines = [f"{names[m]} = {names[s]}[{round_} - 1]" for m, s in members if names[m] in used]
     lines += writer.lines
     lines += _rebinding([(names[state.old], names[state.new]) for state in recurrence.states])
     lines.append(f"iterates[{round_} - 1] = {names[recurrence.states[0].old]}")

@@ -30,6 +30,12 @@ def _finished(recurrence: Recurrence) -> Recurrence:
     return replace(recurrence, program=transformed(recurrence.program, ordered)).pruned()
 
 
+def _meanings(recurrence: Recurrence) -> list[str]:
+    """The names of the states, with a root going by that of its square."""
+    olds = [state.old for state in recurrence.states]
+    return [old.name.removeprefix("root_" * (old.form == "root")) for old in olds]
+
+
 class Plan:
     def __init__(self, update: Update, scope: Scope) -> None:
         self.lowering = lowering = UpdateLowering(update, scope)
@@ -37,7 +43,8 @@ class Plan:
         rooted = with_roots(stated)
         self.robust = _finished(rooted or stated)
         """What `State` holds and `step` computes."""
-        self.plain = _finished(stated) if rooted and overflows_show(stated) else self.robust
+        plain = _finished(stated) if rooted and overflows_show(stated) else self.robust
+        self.plain = plain if _meanings(plain) == _meanings(self.robust) else self.robust
         """The same with squares for roots. It is faster, and right if its states end finite."""
         self.start = lowering.start
         self.streams = self.robust.streams
@@ -65,10 +72,11 @@ class Plan:
         return [each for each in self.lowering.arguments.sizes.values() if each in used - shown]
 
     def _name_everything(self) -> None:
-        states = (*self.robust.states, *self.plain.states)
-        sizes = self.lowering.arguments.sizes.values()
-        for variable in (*sizes, *(state.old for state in states), self.robust.round):
-            self.names.name(variable)
+        names, sizes = self.names, self.lowering.arguments.sizes.values()
+        for variable in (*sizes, *(state.old for state in self.robust.states), self.robust.round):
+            names.name(variable)
+        for plain, robust in zip(self.plain.states, self.robust.states, strict=True):
+            names.given[plain.old] = names[plain.old if robust.old.form == "root" else robust.old]
 
     def fields(self, recurrence: Recurrence | None = None) -> list[str]:
         recurrence = recurrence or self.robust

@@ -120,7 +120,7 @@ def test_a_rule_with_two_streams_takes_no_loss(generated):
         generated("specialists", *DATA, loss=SQUARES)
 
 
-@pytest.mark.parametrize("first", [3.0**-9, 1 / 3, 3.0**12])
+@pytest.mark.parametrize("first", [3.0**-45, 1 / 3, 3.0**12])
 def test_the_search_finds_the_best_power_of_three(generated, first):
     module = generated("gd", *DATA, loss=SQUARES)
     data = {"X": X, "y": Y}

@@ -23,6 +23,10 @@ USERS_RULES = {
         ],
         "initial": ["x_0 = x_1", "x_{-1} = 2 x_1"],
     },
+    "a lag that skips a round": {
+        "equations": ["v_t = v_{t-2} + g_t", r"x_{t+1} = x_t - \eta v_t"],
+        "initial": ["v_0 = 0", "v_{-1} = x_1"],
+    },
     "last gradient": {
         "equations": ["v_t = g_t", r"x_{t+1} = x_t - \eta (2 g_t - v_{t-1})"],
         "initial": ["v_0 = 0"],
@@ -85,6 +89,24 @@ USERS_RULES = {
             r"x_{t+1} = x_t - A_{t-1}^{-1} g_t - A_t^{-1} x_t / \operatorname{tr} A_t",
         ],
         "initial": ["A_0 = 2 I"],
+    },
+    "a root beside a factor, and a state for claims alone": {
+        "let": [*LET, r"A_t \in \mathbb{R}^{d \times d}"],
+        "equations": [
+            r"v_t = v_{t-1} + g_t^2",
+            r"h_t = \beta g_t",
+            r"A_t = A_{t-1} + g_t g_t^\top",
+            r"x_{t+1} = x_t - A_t^{-1} g_t - \eta \sqrt{v_t + v_{t-2}}",
+        ],
+        "initial": ["v_0 = 0", "v_{-1} = 0", "A_0 = 2 I"],
+    },
+    "weights that start with any sum and enter their own exponent": {
+        "let": [*LET, r"u_t \in \mathbb{R}_{>0}^d"],
+        "equations": [
+            r"u_t \propto u_{t-1}^\beta \odot \exp(g_t - u_{t-1})",
+            r"x_{t+1} = x_t - u_{t-1}",
+        ],
+        "initial": [r"u_0 = \exp(x_1)"],
     },
     "names in use": {
         "let": [*LET, r"\mathrm{start}, \mathrm{np}, v > 0"],
@@ -164,6 +186,13 @@ def test_users_rules(derived, generated, inputs, simulated, rule_file, backend, 
     module = generated(path, backend=backend)
     assert_allclose(module.run(start, stream, **keywords), expected, atol=1e-13)
     assert_allclose(stepped(module, derived(path), start, stream, keywords), expected, atol=1e-13)
+
+
+def test_weights_in_their_own_exponent(derived, generated, inputs, simulated, rule_file):
+    let = [r"x_t \in \Delta_d", r"g_t \in \mathbb{R}^d"]
+    path = rule_file(let, [r"x_{t+1} \propto x_t \odot \exp(g_t / (2 + g_t^\top x_t))"])
+    start, stream, _ = inputs(derived(path))
+    assert_allclose(generated(path).run(start, stream), simulated(derived(path), start, stream))
 
 
 def test_a_scalar_rule_with_a_horizon(generated, rule_file, backend):

@@ -30,7 +30,7 @@ class Variable:
     lower: float = -math.inf
     upper: float = math.inf
     positive: bool = False
-    form: Literal["", "symmetric", "definite", "centred", "root", "triangular"] = ""
+    form: Literal["", "symmetric", "definite", "simplex", "centred", "root", "triangular"] = ""
     """The largest coordinate of a centred array is 0. A root stands in for its square."""
 
 

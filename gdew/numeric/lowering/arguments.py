@@ -38,7 +38,8 @@ def declared(name: str, shape: Sequence[Term], domain: Domain, *, state: bool = 
     lower, upper = end(domain.lower, -math.inf), end(domain.upper, math.inf)
     above_zero = lower == 0 and domain.lower is not None and not domain.lower.closed
     kind: Literal["data", "parameter", "integer"] = "integer" if domain.integer else "parameter"
-    form: Literal["", "symmetric", "definite"] = "symmetric" if domain.symmetric else ""
+    form: Literal["", "symmetric", "simplex"] = "symmetric" if domain.symmetric else ""
+    form = "simplex" if domain.simplex else form
     return Variable(
         name,
         tuple(shape),

@@ -10,6 +10,7 @@ from gdew.notation.build import number as numeral
 from gdew.notation.scope import Definition, Scope, match_indices
 from gdew.notation.signature import signature
 from gdew.notation.text import to_text
+from gdew.notation.traversal import free_symbols
 from gdew.numeric.form.algebra import nonnegative, simplified
 from gdew.numeric.form.program import Assignment, Program, variable_for
 from gdew.numeric.form.terms import (
@@ -64,7 +65,7 @@ class State:
 @dataclass(frozen=True)
 class Recurrence:
     states: tuple[State, ...]
-    """The iterate comes first."""
+    """The iterate comes first, and a longer lag after a shorter one."""
     program: Program
     round: Variable
     streams: tuple[Variable, ...]
@@ -104,6 +105,17 @@ def _is_birth(definition: Definition) -> bool:
     return len(symbols) == 2 and symbols[0] == symbols[1] != ex.ZERO
 
 
+def _families_behind(update: Update) -> set[ex.Symbol]:
+    """The families that the iterate depends on. A rule may define others, for its claims."""
+    found, pending = set(), [update.iterate.family]
+    while pending:
+        if (family := pending.pop()) not in found:
+            found.add(family)
+            own = [each for each in update.equations if each.target.family == family]
+            pending += [symbol for each in own for symbol in free_symbols(each.value)]
+    return found
+
+
 class UpdateLowering(Lowering):
     """Lowers the equations on demand, so that each comes after those that it reads."""
 
@@ -141,8 +153,9 @@ class UpdateLowering(Lowering):
         if iterate.arity > 1:
             raise GdewError("the iterate must have the round as its only index.")
         self._lagged(iterate, 1)
+        needed = _families_behind(self.update)
         for equation in self.update.equations:
-            if not _is_birth(equation):
+            if equation.target.family in needed and not _is_birth(equation):
                 self._new(equation.target.family)
         while waiting := [key for key in self._lags if key not in self._states]:
             family, lag = waiting[0]
@@ -151,7 +164,9 @@ class UpdateLowering(Lowering):
                 self._lags[family, lag], new, self._first(family, lag)
             )
         order = [iterate, *(each.target.family for each in self.update.equations)]
-        keys = sorted(self._states, key=lambda key: order.index(key[0]) if key[1] else len(order))
+        keys = sorted(
+            self._states, key=lambda k: (order.index(k[0]), k[1]) if k[1] else (len(order), 0)
+        )
         states = [self._states[key] for key in keys]
         states.append(State(self.kept_start, self.kept_start, whole(self.start)))
         self._check_histories()

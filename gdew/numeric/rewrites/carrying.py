@@ -59,9 +59,13 @@ def restated(
     update: Assignment,
     decode: Callable[[Variable], Term],
     note: str,
+    *,
+    also_old: bool = True,
 ) -> Recurrence:
     """Carry `carried` in place of `state`, whose array `decode` gives back."""
-    arrays = {state.old: decode(carried.old), state.new: decode(carried.new)}
+    arrays = {state.new: decode(carried.new)}
+    if also_old:
+        arrays[state.old] = decode(carried.old)
     program = []
     for each in recurrence.program:
         if each.target is state.new:
@@ -102,10 +106,17 @@ def with_logarithms(recurrence: Recurrence) -> Recurrence:
     return recurrence
 
 
+def _is_power_of(factor: Term, variable: Variable) -> bool:
+    """Whether `factor` is a coordinate of `variable`, to a power that is the same for all."""
+    if factor.op in ("pow", "sqrt"):
+        fixed = all(not e.free and variable not in e.variables for e in factor.args[1:])
+        return fixed and _is_power_of(factor.body, variable)
+    return factor.op == "read" and factor.data is variable
+
+
 def _is_multiplicative(state: State, body: Term) -> bool:
     above = factors(body).above
-    bases = [factor.body if factor.op in ("pow", "sqrt") else factor for factor in above]
-    if not any(base.op == "read" and base.data is state.old for base in bases):
+    if not any(_is_power_of(factor, state.old) for factor in above):
         return False
     assumed = replace_reads(body, {state.old: _coordinates(state.old, exp)})
     start = state.old.lower >= 0 or nonnegative(state.first.body)
@@ -129,13 +140,18 @@ def _normalised_logarithm(recurrence: Recurrence, state: State, weights: Term) -
 
     old, new = (_centred(f"log_{each.name}", each) for each in (state.old, state.new))
     index = fresh(old.shape[0])
-    level = log_of(replace_reads(weights, {state.old: _coordinates(old, exp)}).at(index))
+    # Only in a factor does the scale of the old weights cancel.
+    product, scaled = factors(weights.at(index)), {state.old: _coordinates(old, exp)}
+    above = [replace_reads(f, scaled) if _is_power_of(f, state.old) else f for f in product.above]
+    level = log_of(product._replace(above=above).term)
     parts = [part for part in summands(level) if index in part.free]
     kept = [part for part in parts if separate(part, index)[1] is read(old, index)]
     update = _recentring(new, index, add(*kept), add(*(p for p in parts if p not in kept)))
     carried = State(old, new, _less_maximum(each_coordinate(state.first, log_of)))
     note = f"log {state.old.name}, less its maximum"
-    return restated(recurrence, state, carried, update, softmax, note)
+    # Weights that may start with any sum are not the softmax of their logarithms in round 1.
+    simplex = state.old.form == "simplex"
+    return restated(recurrence, state, carried, update, softmax, note, also_old=simplex)
 
 
 def _centred(name: str, like: Variable) -> Variable:
@@ -168,7 +184,7 @@ def with_centred_sums(recurrence: Recurrence) -> Recurrence:
 
 def _softmax_sign(recurrence: Recurrence, state: State) -> Term | None:
     """The sign with which a state enters z − max z, if it is read nowhere else."""
-    signs: set[Term | None] = set()
+    signs: set[Term | None] = {None} if state.old in recurrence.outputs else set()
 
     def visit(term: Term) -> Term:
         if (index := centred_index(term)) and state.new in term.variables:

@@ -118,7 +118,9 @@ class _Factored:
             array([column], mul(_root(weight), row)),
         ]
         result = entry(call("absorb", arguments, [column.size] * 2), *at)
-        update = Assignment(self.new, array([*batch, *at], result), self.whitened)
+        used = any(self.whitened in each.value.variables for each in program)
+        whitened = self.whitened if used else replace(self.whitened, name="_whitened")
+        update = Assignment(self.new, array([*batch, *at], result), whitened)
         note = f"the triangular R with RᵀR = {self.state.old.name}"
         carried = State(self.old, self.new, first)
         return restated(

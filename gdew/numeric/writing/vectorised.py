@@ -94,7 +94,8 @@ class NumpyWriter(Writer):
         self.margin = len(head + out) + 3
         code = self.output(value, **output) if output else self.array(value)
         self.kinds[target] = code.kind
-        self.lines.append(f"{head} = {code.text[:-1]}{out}{code.text[-1]}")
+        if code.text != head:
+            self.lines.append(f"{head} = {code.text[:-1]}{out}{code.text[-1]}")
 
     def output(self, value: Term, *, copy: bool = False) -> Code:
         """An array that leaves the function, and so has the dtype of the data."""
