@@ -366,9 +366,10 @@ def _search_by_threes(final_loss: Callable[[float], float], first: float) -> flo
 
     power, best = 0, score(0)
     for move in (-1, 1):
-        while abs(power + move) <= 40:
+        while abs(power + move) <= 60:
             trial = score(power + move)
-            if trial >= best and best < np.inf:
+            # A tie on the way up may be a step too small to change the loss at all.
+            if best < np.inf and (trial > best or (trial == best and move < 0)):
                 break
             power, best = power + move, trial
     if best == np.inf:
