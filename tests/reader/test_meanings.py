@@ -91,6 +91,7 @@ def test_another_spelling_reads_the_same(written, plain):
         (r"\nabla_\theta \sum_{i=1}^m (\theta^T x^{(i)})^2", [], "∇_θ [Σᵢ₌₁ᵐ (θᵀxᵢ)²]", 1),
         (r"\sum_{t=1}^T (\theta^T x_t - y_t)", [], "Σₜ₌₁^T (θᵀxₜ − yₜ)", 0),
         (r"\sum_{t=1}^T \gamma^T r_t", [], "Σₜ₌₁^T γ^T rₜ", 0),
+        (r"\nabla_x \sum_{i=1}^{n-1} x_{i+1} x_i", [], "∇ₓ[Σᵢ₌₁ⁿ⁻¹ xᵢ₊₁xᵢ]", 1),
         (r"p(j)", [r"p \in \Delta_d"], "pⱼ", 0),
         (r"\sqrt{G + \epsilon}", [r"G \in \mathbb{R}^d"], "√(G + ε)", 1),
         (r"\nabla f(a, b)", [r"f(a, b) = a^2 b"], "[∇_z [f(z₁, z₂)]]_(z = [a; b])", 1),
@@ -142,3 +143,14 @@ def test_bars_beside_a_vector_act_on_each_coordinate():
 
 def test_a_letter_after_a_matrix_is_a_vector():
     assert len(read(r"\nabla_x f(Ax)").expr.shape) == 1
+
+
+def test_an_index_along_a_declared_vector_is_a_coordinate():
+    _, scope = read(r"u - \frac{\sum_{j=1}^d u_j - 1}{d}", [r"u \in \mathbb{R}^d"])
+    assert not any(symbol.arity for symbol in scope.symbols.values())
+
+
+def test_a_capital_with_a_stepped_index_is_a_family():
+    let = [r"q, r_t \in \mathbb{R}", "Q_1 = q", r"Q_{t+1} = Q_t + \alpha_t [r_t - Q_t]"]
+    expr, scope = read("Q_t", let)
+    assert (expr.shape, len(scope.definitions_of(expr.family))) == ((), 2)

@@ -59,6 +59,7 @@ def test_shapes_that_clash_are_named(formula, reason):
         ([r"a \in \mathbb{R}^d", r"a \in \mathbb{R}"], "earlier declaration"),
         (["a = 1", "a = 2"], "defined twice"),
         ([r"p_{t+1}(x) = x p_t(x)"], "defined by itself"),
+        (["G_T = 0", r"G_t = r_t + \gamma G_{t+1}"], "defined twice"),
         (["a"], "must state something"),
     ],
 )

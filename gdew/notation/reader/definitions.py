@@ -59,8 +59,9 @@ def define(context: Context, chain: Chain) -> bool:
     if not context.known(spelling.name, family=True) and not context.known(spelling.name):
         if not mentions(chain.sides[1], spelling.name):
             shape = context.side(chain.sides[1]).shape
-            if shape:
-                arity = len(spelling.indices(context))
+            arity = len(spelling.indices(context))
+            is_last = [side.only and side.only.text for side in spelling.below] == ["T"]
+            if shape or is_last:
                 context.add(new_family(context, spelling, shape, arity), guessed=True)
     return _define_members(context, chain, read_symbol(context, spelling))
 

@@ -3,7 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from gdew.notation.expression import Array, Expr, Member, Named, Shape, Span, Symbol, Whole, is_set
+from gdew.notation.expression import (
+    Add,
+    Array,
+    Expr,
+    Member,
+    Named,
+    Shape,
+    Span,
+    Symbol,
+    Whole,
+    is_set,
+)
 from gdew.notation.names import GREEK, Name
 from gdew.notation.reader.context import Context
 from gdew.notation.reader.indices import (
@@ -182,6 +193,16 @@ def _picks_member(context: Context, spelling: Spelling, indices: list[Expr]) -> 
     if bare and len(bare.axes) == len(indices) == 2 and bare not in context.scope.guessed:
         if family is None or family in context.scope.guessed:
             return False
+    is_declared = bare is not None and bare not in context.scope.guessed
+    if bare and is_declared and len(bare.axes) == 1 and not factor.bold:
+        if _runs_along(context, indices[0], bare) and (
+            not family or family in context.scope.guessed
+        ):
+            if not (family and context.scope.definitions_of(family)):
+                return False
+    is_stepped = isinstance(indices[0], Add) or name in context.plan.families
+    if not bare and name.letter.isupper() and len(indices) == 1 and is_stepped:
+        return True  # Qₜ₊₁ is the next member, not a row of some matrix Q.
     if bare and family:
         has_upper_index = (
             factor.sup
