@@ -98,6 +98,7 @@ FORMULAS = [
     r"\sum_{j=1}^n \binom{n}{j} 2^{-j} (-1)^j y_j",
     r"X^\dagger y + X_{2,:}^\top + \mathbb{1}[u > 0]",
     r"\sum_{j=2}^d A_{j,j}",
+    r"\sum_{t=1}^T (I - \eta A)^{T-t} g_t",
     r"u",
 ]
 

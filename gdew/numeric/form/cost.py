@@ -10,7 +10,7 @@ from gdew.numeric.form.terms import FOLDS, Term, walk
 
 _FACTORISING = (
     *("inverse", "solve", "solve_columns", "least_squares", "det", "log_det", "log_abs_det"),
-    *("matrix_power", "definite_power", "root_power", "pinv", "rank", "eigmax", "eigmin"),
+    *("matrix_power", "root_power", "pinv", "rank", "eigmax", "eigmin"),
     "spectral",
     "definite_solve",
 )

@@ -289,8 +289,7 @@ class Lowering:
         matrix = self.array(expr.base)
         if value == -1:
             return entry(call("inverse", [matrix], matrix.shape), *at)
-        function = "matrix_power" if is_integer(exponent) else "definite_power"
-        return entry(call(function, [matrix, array([], exponent)], matrix.shape), *at)
+        return entry(call("matrix_power", [matrix, array([], exponent)], matrix.shape), *at)
 
     def _array_function(self, expr: ex.ArrayFunction, at: Positions) -> Term:
         operand = expr.operand

@@ -153,9 +153,9 @@ class _Factored:
             function, (matrix, vector), exponent = "back_substitute", term.body.args, []
             position = term.args[1]
         elif term.op == "sum" and term.body.op == "mul" and len(term.body.args) == 2:
-            raised, other = sorted(term.body.args, key=lambda p: not is_entry(p, "definite_power"))
+            raised, other = sorted(term.body.args, key=lambda p: not is_entry(p, "matrix_power"))
             places = [place for place in raised.args[1:] if place is not term.bound[0]]
-            if not is_entry(raised, "definite_power") or len(places) != 1:
+            if not is_entry(raised, "matrix_power") or len(places) != 1:
                 return term
             function, (matrix, *exponent), position = "root_power", raised.body.args, places[0]
             vector = array(term.bound, other)

@@ -115,11 +115,14 @@ def _log_det(A: Array) -> Any:
     return size + np.log(sign)
 
 
-def _definite_power(A: Array, exponent: float) -> Any:
+def _matrix_power(A: Array, exponent: float) -> Any:
+    if exponent % 1 == 0:
+        return np.linalg.matrix_power(A, int(exponent))
+    _require(_symmetric(A), "a symmetric matrix under a fractional power")
     values, vectors = np.linalg.eigh(A)
-    rounded = values > -1e-6 * values[..., -1:]
+    rounded = values > -1e-6 * values[-1]
     powers = np.where(rounded, np.maximum(values, 0), values) ** float(exponent)
-    return (vectors * powers[..., None, :]) @ vectors.mT
+    return (vectors * powers) @ vectors.T
 
 
 def _absorb(R: Array, row: Array) -> tuple[Array, Array]:

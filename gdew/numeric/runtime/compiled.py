@@ -247,7 +247,11 @@ def _log_det_jit(A: Array) -> Any:
 
 
 @_jit
-def _definite_power_jit(A: Array, exponent: float) -> Any:
+def _matrix_power_jit(A: Array, exponent: float) -> Any:
+    if exponent % 1 == 0:
+        return np.linalg.matrix_power(A.copy(), int(exponent)).copy()
+    if np.abs(A - A.T).max() > 1e-5 * np.abs(A).max():
+        raise ValueError("expected a symmetric matrix under a fractional power")
     values, vectors = np.linalg.eigh(A)
     rounded = values > -1e-6 * values[-1]
     powers = np.where(rounded, np.maximum(values, 0), values) ** exponent

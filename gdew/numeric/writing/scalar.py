@@ -42,7 +42,6 @@ _CALLS = {
     "solve_columns": "np.linalg.solve({})",
     "det": "np.linalg.det({})",
     "log_abs_det": "np.linalg.slogdet({})[1]",
-    "matrix_power": "np.linalg.matrix_power({})",
     "pinv": "np.linalg.pinv({})",
     "eigmax": "np.linalg.eigvalsh({})[-1]",
     "eigmin": "np.linalg.eigvalsh({})[0]",

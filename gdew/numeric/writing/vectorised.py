@@ -54,7 +54,6 @@ _CALLS = {
     "det": "np.linalg.det({})",
     "log_abs_det": "np.linalg.slogdet({}).logabsdet",
     "det_sign": "np.linalg.slogdet({}).sign",
-    "matrix_power": "np.linalg.matrix_power({})",
     "pinv": "np.linalg.pinv({})",
     "eigmax": "np.linalg.eigvalsh({})[..., -1]",
     "eigmin": "np.linalg.eigvalsh({})[..., 0]",
@@ -64,7 +63,7 @@ _CALLS = {
 }
 BATCHED = (
     *_CALLS,
-    *("solve", "log_det", "definite_power", "absorb", "back_substitute", "root_power"),
+    *("solve", "log_det", "absorb", "back_substitute", "root_power"),
     *("forward_substitute", "on_simplex", "among", "symmetric", "definite", "semidefinite"),
 )
 """The calls that take stacks of arguments."""
