@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from typing import Any
 
@@ -21,6 +22,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except GdewError as error:
             click.echo(f"gdew: {error}", err=True)
+        except KeyboardInterrupt:
+            click.echo("gdew: interrupted.", err=True)
+            raise click.exceptions.Exit(128 + signal.SIGINT) from None
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except Exception as error:

@@ -159,7 +159,7 @@ class Board:
         shown = matrix if kind == "strict" else self._essential(matrix)
         condition = e.Relation("≻" if len(shown.axes) == 2 else ">", shown, e.ZERO)
         if kind == "strict":
-            is_evident = all(isinstance(f, e.Number | e.Identity) for f in build.factors_of(matrix))
+            is_evident = isinstance(build.factors_of(matrix)[-1], e.Number | e.Identity)
             return () if is_evident else (condition,)
         if kind == "semi":
             self.refuse(f"{to_text(shown)} is singular in general, and then {otherwise}")

@@ -28,6 +28,11 @@ class Step:
     """The statement holds where these unknowns, such as a minimiser and its multiplier, take
     these values, each of which may use the earlier ones. In all other symbols it is an identity."""
 
+    def _repr_markdown_(self) -> str:
+        from gdew.derive.render import steps_as_markdown
+
+        return steps_as_markdown([self])
+
 
 @dataclass(frozen=True, kw_only=True)
 class Derivation:
@@ -48,6 +53,11 @@ class Derivation:
     """Why the spot check could not decide, if it could not."""
     name: str = ""
     """The generated function that computes the result, if it has one of its own."""
+
+    def _repr_markdown_(self) -> str:
+        from gdew.derive.render import derivation_as_markdown
+
+        return derivation_as_markdown(self)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gdew.derive import layout
-from gdew.derive.derivation import Derived, Format, Prose, Step
+from gdew.derive.derivation import Derivation, Derived, Format, Prose, Step
 from gdew.notation.escaping import escape_latex, escape_markdown
 from gdew.notation.expression import Expr, Relation
 from gdew.notation.latex import to_latex
@@ -48,7 +48,7 @@ class _Writer(ABC):
         ]
         sections = layout.sections(derived)
         for section in sections:
-            blocks += self._section(section)
+            blocks += self.section(section)
         if update:
             equations = layout.equations(update.equations)
             is_derived = any(each.steps and each.subject for each in derived.derivations)
@@ -60,7 +60,7 @@ class _Writer(ABC):
             ]
         return "\n\n".join(block for block in blocks if block) + "\n"
 
-    def _section(self, section: layout.Section) -> list[str]:
+    def section(self, section: layout.Section) -> list[str]:
         blocks = [
             self.heading(section.title, 2) if section.title else "",
             self.display([section.problem]),
@@ -204,3 +204,11 @@ def render(derived: Derived, format: Format) -> str:
 
 def steps_as_text(steps: Iterable[Step]) -> str:
     return _Text().steps(list(layout.lines(steps)))
+
+
+def steps_as_markdown(steps: Iterable[Step]) -> str:
+    return _Markdown().steps(list(layout.lines(steps)))
+
+
+def derivation_as_markdown(derivation: Derivation) -> str:
+    return "\n\n".join(filter(None, _Markdown().section(layout.section(derivation))))

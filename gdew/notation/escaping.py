@@ -13,6 +13,7 @@ _LIGATURE = re.compile(r"(?<!\\)([-,'`!?])(?=[-,'`])")
 def escape_latex(text: str) -> str:
     """`text` for pdflatex: special characters and accents spelled out, and -- kept as two."""
     text = _FONTLESS.sub(lambda letter: f"⟨U+{ord(letter[0]):04X}⟩", text.replace("\n", " "))
+    text = re.sub(r'(?<![^\s(\[])"', "“", text)
     runs = groupby(unicodedata.normalize("NFC", text), key=_script_of)
     return _LIGATURE.sub(r"\1{}", "".join(_spelled(script, "".join(run)) for script, run in runs))
 

@@ -66,6 +66,11 @@ class Expr:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self.fields))})"
 
+    def _repr_latex_(self) -> str:
+        from gdew.notation.latex import to_latex
+
+        return f"${to_latex(self)}$"
+
 
 def _widest(parts: tuple[Expr, ...]) -> Shape:
     return max((part.shape for part in parts), key=len)

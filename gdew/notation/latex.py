@@ -100,6 +100,8 @@ class LatexPrinter(Printer):
         self.style = style
 
     def sign(self, sign: str) -> str:
+        if sign == "I" and self.style.bold:
+            return r"\boldsymbol{I}"
         return self.style.transpose if sign == "ᵀ" else _SIGNS.get(sign, sign)
 
     def name(self, name: Name) -> str:

@@ -103,7 +103,7 @@ class Printer(ABC):
             case e.ArrayFunction(function, operand):
                 return self._array_function(function, operand)
             case e.Identity(size):
-                return self.sized("I", (size,)), Level.ATOM
+                return self.sized(self.sign("I"), (size,)), Level.ATOM
             case e.Filled(value, sizes):
                 return self.sized(self.sign("𝟏" if value == e.ONE else "𝟎"), sizes), Level.ATOM
             case e.Table(entries, sizes):

@@ -71,7 +71,7 @@ class Table:
     def number(self, key: str) -> float | None:
         value = self.values.get(key)
         if value is not None and (isinstance(value, bool) or not isinstance(value, int | float)):
-            raise self.error(f"{key} must be a number.")
+            raise self.error(f"{key} must be a number, without quotes.")
         return None if value is None else float(value)
 
     def table(self, key: str, keys: Collection[str] | None = None) -> Table:
@@ -89,8 +89,9 @@ def read_table(path: Path, keys: Collection[str], format: int) -> Table:
     try:
         table = Table(tomllib.loads(read_text(path)), str(path))
     except tomllib.TOMLDecodeError as error:
-        hint = "LaTeX goes in 'single quotes', where a backslash is just a backslash."
-        raise GdewError(f"{path}: this is not valid TOML: {error}. {hint}") from None
-    if table.values.get("format", format) != format:
+        is_escape = "Unescaped" in str(error) or "hex value" in str(error)
+        hint = " LaTeX goes in 'single quotes', where a backslash is just a backslash." * is_escape
+        raise GdewError(f"{path}: this is not valid TOML: {error}.{hint}") from None
+    if table.number("format") not in (None, format):
         raise table.error(f"this gdew reads format {format}; upgrade it to read this file.")
     return Table(table.values, table.where, keys)

@@ -145,3 +145,12 @@ def test_one_case_does_not_assume_its_condition_for_the_others():
     (derivation,) = derive(formula, let=[r"x \in \mathbb{R}^d"]).derivations
     assert to_text(derivation.result) == "{x/‖x‖ if ‖x‖ > 0; x otherwise}"
     assert (derivation.assumptions, derivation.scope.facts) == ((), ())
+
+
+def test_each_part_of_a_result_displays_in_jupyter():
+    derived = derive(r"\nabla_w \|w\|^2")
+    (derivation,) = derived.derivations
+    assert derivation.result._repr_latex_() == "$2 w$"
+    assert all(
+        "= 2 w" in each._repr_markdown_() for each in (derived, derivation, derivation.steps[-1])
+    )

@@ -97,7 +97,8 @@ class Integrator:
         parts = parts._replace(kernel=self._kernels.get(parts.kernel, parts.kernel))
         rest = replace(integral, body=build.mul(parts.polynomial, parts.kernel))
         if shown and (parts.constant != e.ONE or visible_size(rest) < visible_size(shown)):
-            reason = "Take the constants outside, and gather the rest into one kernel."
+            outside = "Take the constants outside. " if parts.constant != e.ONE else ""
+            reason = f"{outside}Gather the integrand into one kernel."
             board.write(shown, build.mul(parts.constant, rest), reason)
         value = self._by_moments(rest, parts) or self._otherwise(rest, parts)
         return build.mul(parts.constant, value)

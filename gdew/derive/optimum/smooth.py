@@ -34,7 +34,7 @@ def free_minimiser(problem: Minimisation, quadratic: Quadratic) -> e.Expr:
         ".",
         given=problem.at_best,
     )
-    return problem.conclude(point, "Solve for ", problem.best, ".")
+    return problem.conclude(point, "Solve this linear equation.")
 
 
 def minimise_on_planes(problem: Minimisation, quadratic: Quadratic) -> e.Expr:
