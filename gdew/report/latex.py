@@ -1,8 +1,6 @@
 """Notes as LaTeX. All but listings and pictures needs only amsmath, amssymb and graphicx."""
 
 import re
-import unicodedata
-from itertools import groupby
 
 from gdew.notation.escaping import escape_latex
 from gdew.report import blocks as b
@@ -49,9 +47,6 @@ _PAGE = r"""\documentclass[11pt,a4paper]{article}
 """
 _LONGEST_UNBROKEN = 32
 _NUMBER_AND_BOX, _WHERE = 4.2, 5.5
-# These letters need fonts that a plain TeX installation lacks.
-_FONTLESS = re.compile("[\u0149\u0195\u019e\u0250-\u02af\u0390\u03d2\u0400-\u052f]")
-_SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
 _TIGHT = r"\parskip=5pt \abovedisplayskip=3pt \belowdisplayskip=5pt "
 
 
@@ -61,17 +56,17 @@ class LatexWriter(Writer):
 
     @classmethod
     def document(cls, title: str, body: str) -> str:
-        parts = {"preamble": PREAMBLE, "title": _escaped(title), "body": body}
+        parts = {"preamble": PREAMBLE, "title": escape_latex(title), "body": body}
         return re.sub("<(preamble|title|body)>", lambda slot: parts[slot[1]], _PAGE)
 
     def comment(self, text: str) -> str:
         return f"% {text}\n"
 
     def plain(self, text: str) -> str:
-        return _escaped(text)
+        return escape_latex(text)
 
     def code(self, text: str) -> str:
-        return f"\\texttt{{{_escaped(text)}}}"
+        return f"\\texttt{{{escape_latex(text)}}}"
 
     def bare_display(self, latex: str) -> str:
         return f"\n\\[\n{latex}\n\\]\n"
@@ -81,7 +76,7 @@ class LatexWriter(Writer):
         return f"\n\\{command}{{{self.text(heading.title)}}}{_label(heading.label)}\n"
 
     def paragraph(self, paragraph: b.Paragraph) -> str:
-        lead = f"\\textbf{{{_escaped(paragraph.lead)}}} " if paragraph.lead else ""
+        lead = f"\\textbf{{{escape_latex(paragraph.lead)}}} " if paragraph.lead else ""
         text = lead + self.text(paragraph.text)
         return f"\n{{\\small {text}\\par}}\n" if paragraph.small else f"\n{text}\n"
 
@@ -135,7 +130,7 @@ class LatexWriter(Writer):
 
     def listing(self, listing: b.Listing) -> str:
         spelled = sorted(each for each in set(listing.code) if not each.isascii())
-        literate = " ".join(f"{{{each}}}{{{{{_escaped(each)}}}}}1" for each in spelled)
+        literate = " ".join(f"{{{each}}}{{{{{escape_latex(each)}}}}}1" for each in spelled)
         options = f"[literate={literate}]" if literate else ""
         text = f"\\begin{{lstlisting}}{options}\n{listing.code}\n\\end{{lstlisting}}\n"
         if listing.key:
@@ -155,18 +150,3 @@ class LatexWriter(Writer):
 
 def _label(label: str) -> str:
     return f"\\label{{{label}}}" if label else ""
-
-
-def _escaped(text: str) -> str:
-    """Also with Unicode's small letters, and without ligatures that would turn -- into a dash."""
-    text = unicodedata.normalize("NFC", text)
-    text = _FONTLESS.sub(lambda letter: f"⟨U+{ord(letter[0]):04X}⟩", text)
-    parts = []
-    for kind, run in groupby(text, key=lambda each: unicodedata.decomposition(each).split(" ")[0]):
-        letters = "".join(run)
-        if kind in _SCRIPTS:
-            small = escape_latex(unicodedata.normalize("NFKC", letters))
-            parts.append(f"{_SCRIPTS[kind]}{{{small}}}")
-        else:
-            parts.append(escape_latex(letters))
-    return re.sub(r"(?<!\\)([-,'`!?])(?=[-,'`])", r"\1{}", "".join(parts))
