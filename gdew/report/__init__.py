@@ -7,13 +7,14 @@ from typing import Literal
 
 from gdew.derive import Derived, derive
 from gdew.errors import GdewError
-from gdew.report import blocks, evidence
+from gdew.report import evidence
 from gdew.report.documents import Book, Section
 from gdew.report.evidence import FailedVerification
 from gdew.report.figures import figures_of
 from gdew.report.latex import LatexWriter
 from gdew.report.lesson import Lesson
 from gdew.report.markdown import MarkdownWriter
+from gdew.report.naming import slug, unique
 from gdew.report.output import Report
 from gdew.report.settings import Settings
 from gdew.report.writer import Writer
@@ -58,7 +59,7 @@ def report(
             if isinstance(each, Derived)
             else derive(each, let=let, loss=loss, preamble=preamble, spot_check=False)
         )
-        name = blocks.unique(blocks.slug(derived.rule.name) or "rule", taken)
+        name = unique(slug(derived.rule.name) or "rule", taken)
         lessons.append(Lesson(derived, name, settings, expand))
     figures = {lesson: figures_of(lesson) for lesson in lessons}
     # Naming each as its lesson is named keeps the checks of two formulas apart.

@@ -1,9 +1,6 @@
 """What notes are made of, whatever the format."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
-from itertools import chain, count
 from typing import Literal, NamedTuple
 
 from gdew.notation.expression import Expr, Relation
@@ -102,17 +99,3 @@ def listed(items: Sequence[Text], comma: str = ", ") -> list[Inline]:
     """The items as in a sentence: a, b and c."""
     joints = [*[comma] * (len(items) - 2), *[" and "] * (len(items) > 1), ""]
     return [part for item, joint in zip(items, joints, strict=False) for part in (*item, joint)]
-
-
-def slug(text: str) -> str:
-    """`text` as it can stand in a label or a file's name."""
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-    return "-".join(re.findall("[A-Za-z0-9]+", plain))[:80].rstrip("-")
-
-
-def unique(name: str, taken: set[str]) -> str:
-    """`name`, numbered if it is taken already. Some file systems ignore case, so this does."""
-    numbered = (f"{name}-{number}" for number in count(2))
-    free = next(each for each in chain([name], numbered) if each.lower() not in taken)
-    taken.add(free.lower())
-    return free

@@ -13,6 +13,7 @@ from gdew.report import blocks as b
 from gdew.report.latex import PREAMBLE, LatexWriter
 from gdew.report.lesson import Lesson
 from gdew.report.markdown import MarkdownWriter
+from gdew.report.naming import slug, unique
 from gdew.report.prose import Prose
 from gdew.report.settings import Settings
 from gdew.report.writer import Writer
@@ -54,8 +55,10 @@ class Book:
     @property
     def _depth(self) -> int:
         """A lone section needs no heading, unless the document's title hides its own."""
+        if self.is_course:
+            return 2
         is_hidden = self.settings.title and self.sections[0].lesson.rule.title
-        return 2 if self.is_course else int(len(self.sections) > 1 or bool(is_hidden))
+        return 1 if len(self.sections) > 1 or is_hidden else 0
 
     def documents(self, writer: type[Writer], *, exercises: bool) -> dict[str, str]:
         """Each standalone document, by its file's name."""
@@ -75,9 +78,9 @@ class Book:
         taken = {"preamble"}
         for lesson, _ in self.sections:
             own = writer(lesson.style, self.settings.width)
-            for ending in ("", "-exercise")[: 1 + exercises]:
+            for ending in ("", "-exercise") if exercises else ("",):
                 for key, blocks in lesson.fragments(blank=bool(ending)).items():
-                    found[b.unique(f"{lesson.name}-{key}{ending}", taken)] = own.write(blocks)
+                    found[unique(f"{lesson.name}-{key}{ending}", taken)] = own.write(blocks)
         return {f"fragments/{stem}{writer.suffix}": text for stem, text in found.items()}
 
     def preview(self) -> str:
@@ -112,7 +115,7 @@ class Book:
         for topic, group in groupby(sections, key=lambda section: section.lesson.rule.topic):
             if self.is_course:
                 text = "" if lead else course["topics"].get(topic, "")
-                heading = b.Heading(1, [topic], f"gdew:part:{b.slug(topic).lower()}")
+                heading = b.Heading(1, [topic], f"gdew:part:{slug(topic).lower()}")
                 yield style, [heading, b.Context([]), *map(b.Paragraph, prose.paragraphs(text))]
             for lesson, blocks in group:
                 heading = b.Heading(self._depth, [lesson.title], f"gdew:{lesson.name}")

@@ -11,6 +11,7 @@ from gdew.notation.traversal import free_symbols
 from gdew.report import blocks as b
 from gdew.report import evidence
 from gdew.report.listing import excerpt
+from gdew.report.naming import slug, unique
 from gdew.report.prose import Prose
 from gdew.report.settings import Settings
 from gdew.report.symbols import Said, context, names_used
@@ -34,39 +35,33 @@ class Lesson:
         ordered = sorted(derived.derivations, key=lambda each: not each.name)
         self._own = [self._working(each) for each in ordered if each.steps or each.name]
         gradients = [derived.loss.gradient] if derived.loss else []
-        self._losses = [Working(each, each.scope, self.label("loss")) for each in gradients]
+        self._losses = [Working(each, each.scope, self.new_label("loss")) for each in gradients]
         self.workings = [*self._own, *self._losses]
-        self._claims = {self.label(b.slug(c.title).lower() or "claim"): c for c in self.rule.claims}
+        self._claims = {
+            self.new_label(slug(each.title).lower() or "claim"): each for each in self.rule.claims
+        }
 
     def _working(self, derivation: Derivation) -> Working:
         subject = derivation.subject
         key = free_symbols(subject)[0].name.identifier if subject else derivation.name
         declared = self._problems.get(derivation.name, self.rule).scope
-        return Working(derivation, declared, self.label(b.slug(key) or "same-as"))
+        return Working(derivation, declared, self.new_label(slug(key) or "same-as"))
 
     @property
     def has_steps(self) -> bool:
         return any(working.derivation.steps for working in self.workings)
 
-    def label(self, key: str) -> str:
-        return f"gdew:{self.name}:{b.unique(key, self._keys)}"
+    def new_label(self, key: str) -> str:
+        """A label that nothing else in this lesson has, or will get."""
+        return f"gdew:{self.name}:{unique(key, self._keys)}"
 
     def notes(self, pictures: Sequence[b.Picture], checks: Sequence[Check]) -> list[b.Block]:
         said = Said()
-        remarks = (self.prose.paragraphs(each) for each in self.rule.remarks)
-        # Claims are checked last and in order. Their titles need not differ.
-        outcomes = [check.outcome for check in checks if check.kind == "claim"]
-        outcomes = outcomes[len(outcomes) - len(self._claims) :]
         return [
             *self._derivations(said),
             *pictures,
-            *[b.Heading(b.MINOR, ["Properties"])] * bool(self._claims),
-            *(
-                block
-                for (label, claim), outcome in zip(self._claims.items(), outcomes, strict=True)
-                for block in self._claim(claim, label, said, outcome)
-            ),
-            *(b.Paragraph(p, "Remark." * (not at)) for r in remarks for at, p in enumerate(r)),
+            *self._properties(said, checks),
+            *self._remarks(),
             *self._code(),
             b.Paragraph([evidence.summary(checks)], "Checked.", small=True),
         ]
@@ -151,6 +146,19 @@ class Lesson:
             b.Display(equations, "result", f"gdew:{self.name}:rule", where),
         ]
 
+    def _properties(self, said: Said, checks: Sequence[Check]) -> Iterator[b.Block]:
+        if not self._claims:
+            return
+        yield b.Heading(b.MINOR, ["Properties"])
+        # Claims are checked last and in order. Their titles need not differ.
+        own = [check for check in checks if check.kind == "claim"][-len(self._claims) :]
+        for (label, claim), check in zip(self._claims.items(), own, strict=True):
+            yield from self._claim(claim, label, said, check.outcome)
+
+    def _remarks(self) -> Iterator[b.Block]:
+        for remark in self.rule.remarks:
+            yield from _led("Remark.", self.prose.paragraphs(remark))
+
     def _claim(self, claim: Claim, label: str, said: Said, outcome: str) -> Iterator[b.Block]:
         own = [each for each in claim.scope.definitions if each not in self.rule.scope.definitions]
         scope = replace(claim.scope, definitions=(*self.derived.scope.definitions, *own))
@@ -161,7 +169,7 @@ class Lesson:
         title = f"{claim.title.removesuffix('.')} ({outcome})."
         where = said.new([*layout.explained(shown, scope=scope), *layout.equations(own)])
         yield context([claim.statement], scope)
-        yield from (b.Paragraph(text, title * (not at)) for at, text in enumerate(texts))
+        yield from _led(title, texts)
         yield b.Display([claim.statement], "claim", label, where)
 
     def _code(self) -> Iterator[b.Block]:
@@ -176,6 +184,11 @@ class Lesson:
         key += [[b.Code(old.identifier), ": ", b.Typed(new.latex)] for old, new in renamed]
         yield b.Heading(b.MINOR, ["The generated code"])
         yield b.Listing(code, key)
+
+
+def _led(lead: str, texts: Iterable[b.Text]) -> list[b.Paragraph]:
+    """Paragraphs of which the first opens with `lead`."""
+    return [b.Paragraph(text, "" if at else lead) for at, text in enumerate(texts)]
 
 
 def _stated(update: Update) -> list[Expr]:

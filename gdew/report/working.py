@@ -13,6 +13,7 @@ from gdew.notation.latex import to_latex
 from gdew.notation.scope import Scope
 from gdew.notation.traversal import walk
 from gdew.report import blocks as b
+from gdew.report.naming import slug
 from gdew.report.symbols import Said, context, recurrences
 from gdew.report.widths import width
 
@@ -102,7 +103,7 @@ class Working:
         if not name or (cost := numeric.cost(self.derivation)) == "O(1)":
             return []
         raised = re.sub("[⁰¹²³⁴-⁹]+", lambda power: f"^{{{power[0]}}}", cost)
-        latex = re.sub(r"\w*_\w*", lambda size: f"\\text{{{b.slug(size[0])}}}", raised)
+        latex = re.sub(r"\w*_\w*", lambda size: f"\\text{{{slug(size[0])}}}", raised)
         typed = b.Typed(unicodedata.normalize("NFKC", latex))
         return [
             b.Paragraph(["The function ", b.Code(name), " computes it in ", typed, " operations."])

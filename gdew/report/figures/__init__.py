@@ -66,6 +66,6 @@ def _figure(lesson: Lesson, values: Mapping[str, Any], number: int) -> tuple[Pic
     curves = (curve for panel in plot.panels for curve in (*panel.lines, *panel.outlines))
     if not all(np.isfinite(points).all() for points, *_ in curves):
         raise table.error("a value to plot is not finite; choose other hyperparameters.")
-    label = lesson.label(f"figure-{name}")
+    label = lesson.new_label(f"figure-{name}")
     caption = [*lesson.prose.line(table.text("caption", kind.caption)), " ", *legend]
     return Picture(f"figures/{lesson.name}-{label.split(':figure-')[-1]}", caption, label), plot
