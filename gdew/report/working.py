@@ -40,11 +40,11 @@ class Working:
         if self.is_proof:
             return []
         definitions = recurrences([derivation.problem], derivation.scope)
-        stated = [section.problem, *([] if derivation.subject else definitions)]
         if derivation.subject:
             members = {node for step in derivation.steps for node in walk(step.statement)}
             definitions = [d for d in definitions if d.left in members - {derivation.subject}]
-        lets, where = said.lets(stated, self.declared), said.new([*section.where, *definitions])
+        lets = said.lets([section.problem, *definitions], self.declared)
+        where = said.new([*section.where, *definitions])
         lead = [*lets, "The update is defined by" if derivation.subject else "We work out"]
         known = context([section.problem], derivation.scope)
         latex = to_latex(section.problem)

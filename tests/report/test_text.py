@@ -145,3 +145,8 @@ def _norm(v: Array) -> float:
     code, glosses = excerpt(module, ["f"])
     assert code == 'def f(*, x, y):\n    (d,) = _shape("x", x, "d")\n    return _norm(x) / d'
     assert glosses == {"_norm(v)": "The length."}
+
+
+def test_a_fragment_declares_the_symbols_of_its_definitions():
+    fragment = report("eg-pm", format="markdown").fragments["fragments/eg-pm-x.md"]
+    assert re.search(r"^Let .*g_t", fragment, re.MULTILINE)
