@@ -58,8 +58,8 @@ class Working:
         derivation, scope = self.derivation, self.derivation.scope
         steps = list(dropwhile(said.steps.__contains__, derivation.steps))
         said.steps.update(steps)
-        skipped = len(steps) < len(derivation.steps)
-        found: list[b.Block] = [b.Paragraph(["We go on from the steps above."])] * skipped
+        shared = derivation.steps[: len(derivation.steps) - len(steps)]
+        found = self._recalled(shared[-1], blank=blank) if shared else []
         functions: dict[Expr | None, Relation] = {}
         for chain in _chains(steps):
             lines = [line for _, line in chain]
@@ -77,6 +77,16 @@ class Working:
             found.append(b.Chain(links, [each for each in where if each in asked]))
             found += [b.Paragraph(["Here ", *b.listed(gaps), "."])] * bool(gaps)
         return found
+
+    def _recalled(self, step: Step, *, blank: bool) -> list[b.Block]:
+        """Where the shared steps ended, since the next reason may call it "this"."""
+        statement = step.statement
+        if blank:
+            return [b.Paragraph(["Go on from what you found above for ", statement.left, "."])]
+        return [
+            context([statement], self._needed([statement]), step.given),
+            b.Paragraph(["We go on from ", statement, ", found above."]),
+        ]
 
     def _needed(self, exprs: Sequence[Expr]) -> Scope:
         """A step that does not mention the new iterate holds whatever the earlier ones were."""

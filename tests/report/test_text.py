@@ -150,3 +150,10 @@ def _norm(v: Array) -> float:
 def test_a_fragment_declares_the_symbols_of_its_definitions():
     fragment = report("eg-pm", format="markdown").fragments["fragments/eg-pm-x.md"]
     assert re.search(r"^Let .*g_t", fragment, re.MULTILINE)
+
+
+def test_shared_steps_are_recalled_by_their_result():
+    documents = report("least-squares", exercises=True).documents
+    hessian = r"\frac{2}{n} X^{\top} X$"
+    assert re.search(f"We go on from .*{re.escape(hessian)}", documents["least-squares.tex"])
+    assert hessian not in documents["least-squares-exercises.tex"]
