@@ -7,6 +7,7 @@ from copy import deepcopy
 from typing import NamedTuple
 
 _CHECKS = {"_floats", "_checked", "_shape", "_require", "_whole", "float"}
+_SHAPE = re.compile(r'_shape\("\w+", (\w+)(?:, [\w"]+)*\)')
 _FIELD = re.compile(r"^    (\w+): \w+  # (.+)$", re.MULTILINE)
 
 
@@ -24,8 +25,10 @@ def excerpt(module: str, names: Iterable[str]) -> Excerpt:
     for function in (functions[name] for name in names):
         kept = _computation(function)
         body = [line for each in kept for line in lines[each.lineno - 1 : each.end_lineno]]
-        parts.append("\n".join([f"def {_signature(function)}:", *body]))
-        used += [name for statement in kept for name in _names(statement, ast.Load)]
+        # Less its check, `_shape` is the attribute that every reader knows.
+        code = _SHAPE.sub(r"\1.shape", "\n".join([f"def {_signature(function)}:", *body]))
+        parts.append(code)
+        used += [name for each in kept for name in _names(each, ast.Load) if name in code]
     glosses = {name: text for name, text in _FIELD.findall(module) if name in used and name != "t"}
     for name in used:
         if name.startswith("_") and name in functions:

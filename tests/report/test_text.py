@@ -141,9 +141,12 @@ def f(*, x: Array, y: Array) -> float:
 
 def _norm(v: Array) -> float:
     """The length."""
+
+def _shape(name, array, *sizes):
+    """The shape."""
 '''
     code, glosses = excerpt(module, ["f"])
-    assert code == 'def f(*, x, y):\n    (d,) = _shape("x", x, "d")\n    return _norm(x) / d'
+    assert code == "def f(*, x, y):\n    (d,) = x.shape\n    return _norm(x) / d"
     assert glosses == {"_norm(v)": "The length."}
 
 
