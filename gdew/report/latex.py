@@ -47,7 +47,7 @@ _PAGE = r"""\documentclass[11pt,a4paper]{article}
 """
 _LONGEST_UNBROKEN = 32
 _NUMBER_AND_BOX, _WHERE = 4.2, 5.5
-_TIGHT = r"\parskip=5pt \abovedisplayskip=3pt \belowdisplayskip=5pt "
+_TIGHT = r"\parskip=5pt \abovedisplayskip=3pt \belowdisplayskip=5pt \lineskip=3pt "
 
 
 class LatexWriter(Writer):
@@ -108,7 +108,8 @@ class LatexWriter(Writer):
         is_glued = bool(where) and not others
         lines = [
             rf"\begingroup\raggedright{_TIGHT}" + r"\postdisplaypenalty=10000" * is_glued,
-            rf"\noindent {reasons[0]}",
+            # \intertext leaves this much under each later reason.
+            rf"\noindent {reasons[0]}\vspace{{\jot}}",
             self.comment("gdew: claim") + r"\begin{flalign*}",
             f"{first}{later} &&",
             r"\end{flalign*}",

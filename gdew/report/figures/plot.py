@@ -27,6 +27,7 @@ _STYLE = {
     "font.size": 9.5,
     "mathtext.fontset": "stix",
     "axes.titlesize": 9.5,
+    "axes.labelpad": 6,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
