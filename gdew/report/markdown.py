@@ -1,5 +1,7 @@
 """Notes as Markdown, in what Quarto, MyST and Jupyter have in common."""
 
+import re
+
 from gdew.notation.escaping import escape_markdown
 from gdew.report import blocks as b
 from gdew.report.writer import Writer
@@ -21,6 +23,12 @@ class MarkdownWriter(Writer):
 
     def plain(self, text: str) -> str:
         return escape_markdown(text)
+
+    def inline(self, part: b.Inline) -> str:
+        if isinstance(part, b.Typed):
+            # A renderer may look for HTML before mathematics, and take a<b for the start of a tag.
+            part = part._replace(latex=re.sub("<(?! )", "< ", part.latex))
+        return super().inline(part)
 
     def code(self, text: str) -> str:
         return f"`{text}`"

@@ -38,7 +38,11 @@ _HARMLESS = {
     \lVert \rVert \lfloor \rfloor \lceil \rceil \{ \} \| \, \; \! \% \quad \qquad \exp \log \ln
     \sin \cos \tan \sinh \cosh \tanh \det \dim \min \max \inf \sup \lim \arg \Pr \hat \bar \tilde
     \dot \check \vec \widehat \widetilde \overline \mathbb \mathbf \mathcal \mathrm \mathsf \mathit
-    \boldsymbol \text \operatorname \operatorname*
+    \boldsymbol \text \operatorname \operatorname* \mathtt \mathfrak \textrm \textbf \textit
+    \displaystyle \textstyle \limits \underline \underbrace \overbrace \overset \underset \liminf
+    \limsup \arctan \ker \bmod \bigcup \bigcap \supset \supseteq \varnothing \wedge \vee \neg \oplus
+    \triangleq \cong \parallel \vert \Vert \colon \: \uparrow \downarrow \leftrightarrow \Leftarrow
+    \Leftrightarrow \longrightarrow
     """),
     "\\ ",
 }
@@ -98,7 +102,7 @@ class Prose:
             new = self.style.renamed.get(Name(words.LETTERS.get(piece[0], piece[0])))
             return f" {new.latex} " if new else piece[0]
 
-        kept = r"\\(?:text|math(?:rm|bb|cal)|operatorname\*?) *\{[^{}]*\}"
+        kept = r"\\(?:text(?:rm|bf|it)?|math(?:rm|bb|cal|tt|frak)|operatorname\*?) *\{[^{}]*\}"
         return " ".join(re.sub(f"{kept}|{TOKEN.pattern}", replaced, formula).split())
 
 

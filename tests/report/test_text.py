@@ -160,3 +160,15 @@ def test_shared_steps_are_recalled_by_their_result():
     hessian = r"\frac{2}{n} X^{\top} X$"
     assert re.search(f"We go on from .*{re.escape(hessian)}", documents["least-squares.tex"])
     assert hessian not in documents["least-squares-exercises.tex"]
+
+
+def test_prose_takes_the_commands_of_a_blackboard(command, rule_file, pdflatex):
+    formula = r"\underbrace{\eta \downarrow 0}_{\textit{x shrinks}} \Leftrightarrow \limsup_t a_t"
+    command(rule_file(text=f"$${formula}$$"), "--rename", "x=w")
+    assert formula in Path("reports/mine.tex").read_text()
+    pdflatex(Path("reports/mine.tex").resolve())
+
+
+def test_an_inequality_in_prose_is_no_html(rule_file):
+    notes = report(rule_file(text="If $a<b>c$."), format="markdown")
+    assert "If $a< b>c$." in notes.documents["mine.md"]
