@@ -7,9 +7,8 @@ notation changes it, it is printed from what the reader makes of it.
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 
-from gdew.errors import GdewError, NotationError, Place
+from gdew.errors import GdewError, NotationError
 from gdew.notation.expression import Expr
 from gdew.notation.latex import LatexPrinter, Style
 from gdew.notation.names import Name
@@ -18,34 +17,14 @@ from gdew.notation.reader import vocabulary as words
 from gdew.notation.reader.parser import parse
 from gdew.notation.scope import Scope
 from gdew.report.blocks import Code, Inline, Typed
-from gdew.report.widths import TOKEN, tokens_in
+from gdew.report.vetting import flaw_in
+from gdew.report.widths import TOKEN
 
 # As in Pandoc, the dollars of "$5 and $10" are no mathematics: these hug what they enclose.
 _SPAN = re.compile(
     r"\\(?P<dollar>\$)|`(?P<code>[^`]+)`|\$\$(?P<display>[^$]+)\$\$"
     r"|\$(?P<inline>[^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)"
 )
-_CHARACTERS = re.compile(r"[A-Za-z0-9 +\-*/=<>()\[\]{}|.,;:!?'^_~]")
-_HARMLESS = {
-    *(spelling for spelling in words.LETTERS if spelling.startswith("\\")),
-    *words.SIZED,
-    *tokens_in(r"""
-    \frac \tfrac \dfrac \binom \sqrt \sum \prod \int \nabla \partial \infty \top \intercal \prime
-    \dagger \dots \ldots \cdots \cdot \times \odot \circ \otimes \ast \star \pm \mp \mid \cup \cap
-    \setminus \emptyset \forall \exists \perp \le \leq \ge \geq \ne \neq \ll \gg \approx \sim \simeq
-    \equiv \propto \succ \succeq \prec \preceq \in \notin \subset \subseteq \to \gets \mapsto
-    \leftarrow \rightarrow \Rightarrow \implies \iff \lesssim \gtrsim \langle \rangle \lvert \rvert
-    \lVert \rVert \lfloor \rfloor \lceil \rceil \{ \} \| \, \; \! \% \quad \qquad \exp \log \ln
-    \sin \cos \tan \sinh \cosh \tanh \det \dim \min \max \inf \sup \lim \arg \Pr \hat \bar \tilde
-    \dot \check \vec \widehat \widetilde \overline \mathbb \mathbf \mathcal \mathrm \mathsf \mathit
-    \boldsymbol \text \operatorname \operatorname* \mathtt \mathfrak \textrm \textbf \textit
-    \displaystyle \textstyle \limits \underline \underbrace \overbrace \overset \underset \liminf
-    \limsup \arctan \ker \bmod \bigcup \bigcap \supset \supseteq \varnothing \wedge \vee \neg \oplus
-    \triangleq \cong \parallel \vert \Vert \colon \: \uparrow \downarrow \leftrightarrow \Leftarrow
-    \Leftrightarrow \longrightarrow
-    """),
-    "\\ ",
-}
 
 
 @dataclass(frozen=True)
@@ -83,7 +62,7 @@ class Prose:
             raise GdewError(f"{self.where}: {error}") from None
 
     def _vetted(self, formula: str) -> str:
-        flaw = _flaw(formula)
+        flaw = flaw_in(formula)
         if not flaw and self.style == Style():
             return formula
         try:
@@ -104,24 +83,6 @@ class Prose:
 
         kept = r"\\(?:text(?:rm|bf|it)?|math(?:rm|bb|cal|tt|frak)|operatorname\*?) *\{[^{}]*\}"
         return " ".join(re.sub(f"{kept}|{TOKEN.pattern}", replaced, formula).split())
-
-
-def _flaw(formula: str) -> NotationError | None:
-    """Why `formula` cannot go into a document as it stands, if so."""
-    tokens = list(TOKEN.finditer(formula))
-    for token in tokens:
-        # TeX reads ^^5c as a backslash.
-        is_escape = formula.startswith("^^", token.start())
-        if is_escape or not (token[0] in _HARMLESS or _CHARACTERS.fullmatch(token[0])):
-            hint = "If it is a macro of yours, pass its definition with --preamble."
-            reason = f"gdew does not print {token[0]} in the mathematics of prose. {hint}"
-            return NotationError(reason, Place(formula, *token.span()))
-    for opener, closer in (("{", "}"), (r"\left", r"\right")):
-        depths = [0, *accumulate((t[0] == opener) - (t[0] == closer) for t in tokens)]
-        if min(depths) < 0 or depths[-1]:
-            reason = f"{opener} and {closer} do not pair up here."
-            return NotationError(reason, Place(formula, 0, len(formula)))
-    return None
 
 
 def _read(formula: str, scope: Scope) -> list[Expr | str]:

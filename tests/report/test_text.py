@@ -14,6 +14,7 @@ from gdew.report import Settings, report
 from gdew.report.blocks import Code, Typed
 from gdew.report.listing import excerpt
 from gdew.report.prose import Prose
+from gdew.report.vetting import flaw_in
 
 pytestmark = pytest.mark.usefixtures("unverified")
 
@@ -64,6 +65,10 @@ def test_prose_has_mathematics_code_and_plain_dollars():
         r"\left( x",
         "a # b",
         r"\R^d",
+        r"\frac{1}",
+        "x^",
+        "{x_}",
+        "x_t^",
     ],
 )
 def test_other_latex_in_prose_is_refused_with_its_place(formula):
@@ -172,3 +177,13 @@ def test_prose_takes_the_commands_of_a_blackboard(command, rule_file, pdflatex):
 def test_an_inequality_in_prose_is_no_html(rule_file):
     notes = report(rule_file(text="If $a<b>c$."), format="markdown")
     assert "If $a< b>c$." in notes.documents["mine.md"]
+
+
+@pytest.mark.parametrize("formula", ["x_t_1", "x^2^3", "x_{t}^{2}_1", r"\frac{1}", "x_^2"])
+def test_a_slip_at_which_tex_would_stop_is_a_flaw(formula):
+    assert flaw_in(formula)
+
+
+@pytest.mark.parametrize("formula", ["x_{t_1}^{2^3}", r"\frac12", "{x^2}^3", r"\sqrt[3]{x_i}_j"])
+def test_well_formed_mathematics_has_no_flaw(formula):
+    assert flaw_in(formula) is None
