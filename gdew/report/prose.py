@@ -7,6 +7,7 @@ notation changes it, it is printed from what the reader makes of it.
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import dropwhile, pairwise
 
 from gdew.errors import GdewError, NotationError
 from gdew.notation.expression import Expr
@@ -20,11 +21,21 @@ from gdew.report.blocks import Code, Inline, Typed
 from gdew.report.vetting import flaw_in
 from gdew.report.widths import TOKEN
 
-# As in Pandoc, the dollars of "$5 and $10" are no mathematics: these hug what they enclose.
 _SPAN = re.compile(
-    r"\\(?P<dollar>\$)|`(?P<code>[^`]+)`|\$\$(?P<display>[^$]+)\$\$"
-    r"|\$(?P<inline>[^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)"
+    r"""
+      \\(?P<dollar>\$)
+    | `(?P<code>[^`]+)`
+    | \$\$(?P<display>[^$]+)\$\$
+    | \\\[(?P<bracketed>.+?)\\\]
+    | \\\((?P<parenthesised>.+?)\\\)
+    # As in Pandoc, the dollars of "$5 and $10" are no mathematics: these hug what they enclose,
+    | \$(?P<hugged>[^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)
+    # unless it has a command, a script or an equals sign.
+    | \$\s(?=[^$]*[\\^_=])(?P<padded>[^$]+)\s\$
+    """,
+    re.VERBOSE | re.DOTALL,
 )
+_ITEM = re.compile(r"^ *(?:[-*]|\d+\.) ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +48,8 @@ class Prose:
     expand: Callable[[str], str] = str
 
     def paragraphs(self, text: str) -> list[list[Inline]]:
-        return [self.line(part) for part in re.split(r"\n\s*\n", text) if part.strip()]
+        parts = (each for part in re.split(r"\n\s*\n", text) for each in _items(part))
+        return [self.line(part) for part in parts if part.strip()]
 
     def line(self, text: str) -> list[Inline]:
         return list(self._parts(" ".join(text.split())))
@@ -46,10 +58,14 @@ class Prose:
         done = 0
         for span in _SPAN.finditer(text):
             yield text[done : span.start()]
-            if formula := span["inline"] or span["display"]:
-                yield Typed(self._mathematics(formula.strip()), display=bool(span["display"]))
+            kind = span.lastgroup or ""
+            if kind == "dollar":
+                yield "$"
+            elif kind == "code":
+                yield Code(span[kind])
             else:
-                yield span["dollar"] or Code(span["code"])
+                latex = self._mathematics(span[kind].strip() or "{}")
+                yield Typed(latex, display=kind in ("display", "bracketed"))
             done = span.end()
         yield text[done:]
 
@@ -83,6 +99,15 @@ class Prose:
 
         kept = r"\\(?:text(?:rm|bf|it)?|math(?:rm|bb|cal|tt|frak)|operatorname\*?) *\{[^{}]*\}"
         return " ".join(re.sub(f"{kept}|{TOKEN.pattern}", replaced, formula).split())
+
+
+def _items(paragraph: str) -> list[str]:
+    """The paragraph, cut before each item of a list that opens it or follows a colon."""
+    # A line of a formula may start with a minus sign.
+    masked = _SPAN.sub(lambda span: "x" * len(span[0]), paragraph)
+    starts = [item.start() for item in _ITEM.finditer(masked)]
+    cuts = list(dropwhile(lambda at: masked[:at].strip()[-1:] not in ("", ":"), starts))
+    return [paragraph[start:end] for start, end in pairwise([0, *cuts, len(paragraph)])]
 
 
 def _read(formula: str, scope: Scope) -> list[Expr | str]:

@@ -187,3 +187,22 @@ def test_a_slip_at_which_tex_would_stop_is_a_flaw(formula):
 @pytest.mark.parametrize("formula", ["x_{t_1}^{2^3}", r"\frac12", "{x^2}^3", r"\sqrt[3]{x_i}_j"])
 def test_well_formed_mathematics_has_no_flaw(formula):
     assert flaw_in(formula) is None
+
+
+def test_prose_takes_the_delimiters_of_latex():
+    assert parts(r"\(a\) \[ b \]") == [Typed("a"), " ", Typed("b", display=True)]
+    assert parts("$ x_t $") == [Typed("x_t")]
+    assert parts("5 $ or 10 $ each") == ["5 $ or 10 $ each"]
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("Two things:\n- one\n  and more\n- two", 3),
+        ("1. one\n2. two", 2),
+        ("Until it reaches\n2. Then it grows.", 1),
+        ("- one $$a\n- b$$\n- two", 2),
+    ],
+)
+def test_each_item_of_a_list_keeps_a_line(text, count):
+    assert len(PROSE.paragraphs(text)) == count
