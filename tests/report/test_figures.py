@@ -145,3 +145,13 @@ def test_a_rule_gets_a_figure_that_suits_it(tmp_path, let, stream, equation, kin
 def test_a_bad_figure_gets_a_message_that_names_it(rule_file, table, message):
     with pytest.raises(GdewError, match=f"mine: figure 1.*{re.escape(message)}"):
         report(rule_file(rest=f"[[figure]]\n{table}"))
+
+
+def test_runs_without_labels_are_told_apart(rule_file, unverified):
+    figure = "[[figure]]\nkind = 'paths'\nrun = [{ set = { eta = 0.05 } }, {}]"
+    notes = report(rule_file(rest=figure))
+    (plot,) = notes.figures.values()
+    assert [line.label for line in plot.panels[0].lines] == ["run 1", "run 2"]
+    assert r"$\eta = 0.05$ (run 1)" in notes.documents["mine.tex"]
+    with pytest.raises(GdewError, match="same label"):
+        report(rule_file(rest="[[figure]]\nkind = 'paths'\nrun = [{label = 'a'}, {label = 'a'}]"))

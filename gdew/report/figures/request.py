@@ -53,10 +53,19 @@ class Request:
         tables = self.table.tables("run", keys) or [Table({}, self.table.where)]
         if len(tables) > MAX_LINES:
             raise self.table.error(f"a figure holds at most {MAX_LINES} runs.")
+        labels = [label for table in tables if (label := table.text("label", ""))]
+        if len(set(labels)) < len(labels):
+            raise self.table.error("two runs have the same label; give each its own.")
         return tables
 
     def runs(self, loss: str | None = None, let: Sequence[str] = ()) -> list[Run]:
-        return [self._run(table, loss, let) for table in self.run_tables]
+        """Each with a label that tells it from the others."""
+        runs = [self._run(table, loss, let) for table in self.run_tables]
+        labels = [run.label for run in runs]
+        return [
+            replace(run, label=f"run {number}") if labels.count(run.label) > 1 else run
+            for number, run in enumerate(runs, 1)
+        ]
 
     def _run(self, table: Table, loss: str | None, let: Sequence[str]) -> Run:
         other, derived = table.text("rule", ""), self.derived
