@@ -109,7 +109,7 @@ class LatexWriter(Writer):
         lines = [
             rf"\begingroup\raggedright{_TIGHT}" + r"\postdisplaypenalty=10000" * is_glued,
             # \intertext leaves this much under each later reason.
-            rf"\noindent {reasons[0]}\vspace{{\jot}}",
+            rf"\noindent {reasons[0]}\nopagebreak\vspace{{\jot}}",
             self.comment("gdew: claim") + r"\begin{flalign*}",
             f"{first}{later} &&",
             r"\end{flalign*}",
