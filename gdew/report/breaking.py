@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gdew.notation.expression import Expr, Relation
 from gdew.notation.latex import LatexPrinter, Style, to_latex
-from gdew.notation.printer import Level, Printed
+from gdew.notation.precedence import Level, Printed
 from gdew.report.widths import RELATIONS, Atom, atoms, width
 
 _JOINT = "\x01"
