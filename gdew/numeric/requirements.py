@@ -103,6 +103,8 @@ def domains(lowering: Lowering, arguments: Arguments) -> Iterator[Requirement]:
 def facts(lowering: Lowering, stated: Iterable[ex.Relation]) -> Iterator[Requirement]:
     """Those of the facts that speak of the arguments alone. A free index means "for all"."""
     for fact in stated:
+        # The checks come first, so they cannot read what the formula names.
+        lowering.forget_names()
         kept, lowering.program = lowering.program, []
         reaches = dict(lowering.reaches)
         with suppress(GdewError), lowering.binding(_quantified(lowering, fact)):

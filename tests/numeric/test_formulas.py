@@ -194,6 +194,13 @@ def test_what_the_derivation_assumes_is_checked(generated):
         evaluate(b=-4)
 
 
+def test_a_fact_about_a_part_that_the_formula_names(stated):
+    evaluate = load(stated(*read("x / h", [*LET, r"h = u^\top x", "h^3 > 1"]))).evaluate
+    assert_allclose(evaluate(x=[1, 1], u=[1, 3]), [0.25, 0.25])
+    with pytest.raises(ValueError, match="> 1"):
+        evaluate(x=[1, 1], u=[1, -3])
+
+
 def test_a_family_may_start_at_zero(stated):
     evaluate = load(stated(*read(r"\frac{1}{T} \sum_{t=1}^T (g_t - g_{t-1})", LET))).evaluate
     assert_allclose(evaluate(g=[[1, 0], [5, 5], [7, 2]]), [3, 1])
