@@ -8,7 +8,7 @@ from expressions import SCOPE, generate
 from numpy.testing import assert_allclose
 
 from gdew.errors import GdewError
-from gdew.notation.reader import read
+from gdew.notation.reader import declare, read
 from gdew.numeric import argument_names, cost, load
 from gdew.oracle import Evaluator, Point
 
@@ -195,7 +195,8 @@ def test_what_the_derivation_assumes_is_checked(generated):
 
 
 def test_a_fact_about_a_part_that_the_formula_names(stated):
-    evaluate = load(stated(*read("x / h", [*LET, r"h = u^\top x", "h^3 > 1"]))).evaluate
+    scope = declare([*LET, r"h = u^\top x"])
+    evaluate = load(stated(*read("x / h", ["h^3 > 1"], scope))).evaluate
     assert_allclose(evaluate(x=[1, 1], u=[1, 3]), [0.25, 0.25])
     with pytest.raises(ValueError, match="> 1"):
         evaluate(x=[1, 1], u=[1, -3])
