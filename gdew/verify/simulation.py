@@ -194,7 +194,10 @@ class Simulation:
         if not (gaps := [gap for gap in gaps if gap > 0]):
             return 0
         members = (flat(self.free.member(self.iterate, s + self.offset)) for s in range(1, t + 1))
-        path = np.array([[float(ball.centre) for ball in member] for member in members])
+        iterates = ([float(ball.centre) for ball in member] for member in members)
+        start = np.ravel(arguments["start"])
+        # A start that is not an iterate, such as a prior over a grid, may have another size.
+        path = np.array([*[start] * (self.slots[0].axes == self.iterate.axes), *iterates])
         length = np.abs(np.diff(path, axis=0)).max(axis=1).sum()
         return float(4 * self.precision.unit * length / min(gaps))
 

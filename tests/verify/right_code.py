@@ -490,3 +490,20 @@ def metagrad__solves(start, stream, *, eta, sigma):
         x = special.softmax(z) @ means
         out.append(x)
     return out
+
+
+def momentum__telescoped(start, stream, *, eta, beta):
+    return start - eta * (stream.cumsum(axis=0) - beta * _discounted(stream, beta)) / (1 - beta)
+
+
+def nesterov__telescoped(start, stream, *, eta, beta):
+    return start - eta * (stream.cumsum(axis=0) - beta**2 * _discounted(stream, beta)) / (1 - beta)
+
+
+def momentum__iterate_averaging(start, stream, *, eta, beta):
+    x, ahead, out = start, start, []
+    for g in stream:
+        ahead = ahead - eta / (1 - beta) * g
+        x = beta * x + (1 - beta) * ahead
+        out.append(x)
+    return out
