@@ -49,14 +49,19 @@ def _extremes(slot: Slot, plain: Recipe, settings: Settings) -> Iterator[Recipe]
     short = replace(plain, rounds=4, width=2)
     if lower and lower.closed and (least := constant_value(lower.value)) is not None:
         yield replace(short, start=1.0, fixed={slot.name: float(least)})
-    if top := _near_top(slot, 1e-4):
-        yield replace(short, fixed=top)
+    if _between_ends(slot, 0.5):
+        # Nearer to an end than the root of a rounding, a clamp would hide in the tolerance.
+        nearest = settings.precision.unit**0.5
+        for share in (nearest, 1 - 1e-4, 1 - nearest):
+            yield replace(short, fixed=_between_ends(slot, share))
     elif lower and lower.value == ZERO and not upper:
         for value in (low, slot.typical or 1.0, high):
             for scale in dict.fromkeys((1.0, value, value**0.5, 1 / value)):
                 scale = min(max(scale, low), high)
                 yield replace(short, scale=scale, fixed={slot.name: value})
-        yield replace(short, start=1.0, fixed={slot.name: min(max(30.0, low), high)})
+        # One that acts on the iterate, as a weight decay does: small but visible, and large.
+        for value in (low**0.75, 30.0):
+            yield replace(short, start=1.0, fixed={slot.name: min(max(value, low), high)})
 
 
 def _returning_weights(plain: Recipe, settings: Settings) -> Iterator[Recipe]:
@@ -67,14 +72,15 @@ def _returning_weights(plain: Recipe, settings: Settings) -> Iterator[Recipe]:
 
 def _long_runs(hyperparameters: Sequence[Slot], plain: Recipe) -> Iterator[Recipe]:
     """Past the limits of small counters, with memories long enough for the count to matter."""
-    slow = {k: v for slot in hyperparameters for k, v in _near_top(slot, 1e-3).items()}
+    slow = {k: v for slot in hyperparameters for k, v in _between_ends(slot, 0.999).items()}
     yield replace(plain, pattern=patterns.constant, rounds=300, width=2)
     yield replace(plain, pattern=patterns.spike_then_zeros, rounds=150, width=2, start=1.0)
     yield replace(plain, rounds=2100, width=2, fixed=slow)
 
 
-def _near_top(slot: Slot, share: float) -> dict[str, float]:
+def _between_ends(slot: Slot, share: float) -> dict[str, float]:
+    """The value `share` of the way up the slot's range, if both ends are numbers."""
     ends = [constant_value(end.value) for end in (slot.domain.lower, slot.domain.upper) if end]
     if len(ends) < 2 or ends[0] is None or ends[1] is None:
         return {}
-    return {slot.name: float(ends[1] - (ends[1] - ends[0]) * share)}
+    return {slot.name: float(ends[0] + (ends[1] - ends[0]) * share)}

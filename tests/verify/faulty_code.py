@@ -400,3 +400,20 @@ def adanormalhedge__two_in_the_exponent(start, stream):
         w = special.softmax(np.log(start) + high + np.log(-np.expm1(low - high)))
         out.append(w)
     return out
+
+
+def _heavy_ball(start, stream, eta, beta):
+    x, v, out = start, 0, []
+    for g in stream:
+        v = beta * v + g
+        x = x - eta * v
+        out.append(x)
+    return out
+
+
+def momentum__beta_capped(start, stream, *, eta, beta):
+    return _heavy_ball(start, stream, eta, min(beta, 0.99999))
+
+
+def momentum__small_beta_dropped(start, stream, *, eta, beta):
+    return _heavy_ball(start, stream, eta, beta if beta > 1e-6 else 0)

@@ -80,3 +80,17 @@ def test_float32_has_its_own_tolerance(outcomes, function, is_faulty):
     single = PRECISIONS["float32"]
     settings = Settings(precision=single, scales=single.scales, examples=12, effort=12_000)
     assert any(fault for fault, _ in outcomes(function, settings)) == is_faulty
+
+
+def test_a_small_decay_that_is_dropped_is_caught_without_random_inputs(outcomes):
+    def adamw__small_decay_dropped(start, stream, *, eta, beta_1, beta_2, epsilon, lambda_):
+        x, m, v, out = start, 0, 0, []
+        for t, g in enumerate(stream, 1):
+            m, v = beta_1 * m + (1 - beta_1) * g, beta_2 * v + (1 - beta_2) * g**2
+            step = m / (1 - beta_1**t) / ((v / (1 - beta_2**t)) ** 0.5 + epsilon)
+            x = x - eta * (step + (lambda_ > 1e-8) * lambda_ * x)
+            out.append(x)
+        return out
+
+    settings = Settings(examples=1, effort=12_000)
+    assert any(fault for fault, _ in outcomes(adamw__small_decay_dropped, settings))
