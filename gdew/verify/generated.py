@@ -57,6 +57,17 @@ def _unless_impossible(subject: str, title: str, check: Callable[[], list[Check]
         ]
 
 
+def _takes_batches(module: ModuleType, arguments: Arguments) -> bool:
+    """`fit` refuses any batch size, even for no steps, unless the loss is a sum over samples."""
+
+    keywords = dict(arguments)
+    try:
+        module.fit(keywords.pop("start"), **keywords, steps=0, batch_size=1)
+    except ValueError:
+        return False
+    return True
+
+
 class _Generated:
     def __init__(
         self, derived: Derived, subject: str, settings: Settings, module: Callable[[], ModuleType]
@@ -105,8 +116,7 @@ class _Generated:
                 raise Refused(str(error)) if whole.limits_gradients else error from None
 
         checks = self._try("fit", fit, whole, inputs)
-        # The module has this helper only if the loss is a sum over samples.
-        if hasattr(module, "_batches") and (samples := whole.sample_axis()):
+        if inputs and _takes_batches(module, inputs[0]) and (samples := whole.sample_axis()):
             batched = FitReference(self.derived, self.settings.precision, samples)
             inputs = batched.inputs(self.settings)
             checks += self._try("fit in batches", fit_in_batches, batched, inputs)

@@ -164,3 +164,18 @@ def test_every_small_edit_is_caught_or_equivalent(derived):
 def test_an_edit_that_slips_through_is_reported(derived, monkeypatch):
     monkeypatch.setattr("gdew.verify.strength.run_inputs", lambda *_: [])
     assert verify(derived("sgd"), edits=True).status == 1
+
+
+@pytest.mark.parametrize(
+    ("backend", "loss", "titles"),
+    [("numba", LOSS, ["fit", "fit in batches"]), ("numpy", r"f(w) = \|Xw - y\|", ["fit"])],
+)
+def test_batches_are_checked_wherever_fit_takes_them(
+    derived, monkeypatch, tmp_path, backend, loss, titles
+):
+    pytest.importorskip(backend)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr("gdew.verify.generated._EXAMPLES", 4)
+    monkeypatch.setattr("gdew.verify.generated._EFFORT", 1000)
+    checks = code_jobs(derived("sgd", loss=loss), "sgd", Settings(), backend)[-1]()
+    assert [(check.title, check.outcome) for check in checks] == [(t, "tested") for t in titles]
