@@ -17,6 +17,7 @@ from typing import Any, Self
 from gdew.errors import GdewError
 from gdew.verify.adapters import Arguments, Interface, adapt
 from gdew.verify.calls import Reply, guarded, hung
+from gdew.verify.worker import module_name
 
 _IMPORT_SECONDS = 90.0
 _MOST_BREAKDOWNS = 3
@@ -109,7 +110,7 @@ class IsolatedImplementation(Implementation):
     def reproduction(self, arguments: Arguments) -> str:
         if self.process is None:
             self._start()
-        module = Path(self.source).stem if self.source.endswith(".py") else self.source
+        module = module_name(self.source)
         imports = ["import numpy as np", f"from {module} import {self.name.split('.')[0]}"]
         return "\n".join([*imports, *self._ask(("write", arguments), _IMPORT_SECONDS)])
 

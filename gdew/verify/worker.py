@@ -36,8 +36,28 @@ def _import(name: str) -> Any:
     return importlib.import_module(name)
 
 
+def module_name(source: str) -> str:
+    """The name to import `source` by. For a file in a package, that is its dotted name."""
+    if not source.endswith(".py"):
+        return source
+    path = Path(source).resolve()
+    parts = path.relative_to(_root(path)).with_suffix("").parts
+    return ".".join(parts).removesuffix(".__init__")
+
+
+def _root(path: Path) -> Path:
+    """The nearest folder round `path` that is no package."""
+    return next((up for up in path.parents if not (up / "__init__.py").is_file()), path.parent)
+
+
 def _run_file(path: Path) -> Any:
-    sys.path.insert(0, str(path.resolve().parent))
+    path = path.resolve()
+    root = _root(path)
+    sys.path.insert(0, str(root))
+    if root != path.parent:
+        # Its neighbours come last, so that a package's `types.py` hides nothing.
+        sys.path.append(str(path.parent))
+        return importlib.import_module(module_name(str(path)))
     name = path.stem if path.stem not in sys.modules else f"{path.stem}_under_test"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:

@@ -121,3 +121,20 @@ def test_a_module_is_found_in_the_working_folder(quickly, tmp_path, monkeypatch)
 def test_what_cannot_be_called_is_bad_input(quickly, source, reference, message):
     with pytest.raises(GdewError, match=message):
         quickly("gd", reference.format(source=source))
+
+
+@pytest.mark.parametrize(
+    ("file", "module"), [("rules.py", "library.optim.rules"), ("__init__.py", "library.optim")]
+)
+def test_a_file_in_a_package_is_imported_as_part_of_it(quickly, tmp_path, file, module):
+    folder = tmp_path / "library" / "optim"
+    folder.mkdir(parents=True)
+    (folder.parent / "__init__.py").write_text("SIGN = 1")
+    (folder / "__init__.py").touch()
+    (folder / file).write_text(
+        "from .. import SIGN\n"
+        "def ascent(start, stream, eta): return start + SIGN * eta * stream.cumsum(axis=0)"
+    )
+    [failed] = quickly("gd", f"{folder / file}:ascent").failures
+    assert failed.failure.diagnosis == "different formula"
+    assert f"from {module} import ascent" in failed.failure.reproduce
