@@ -45,6 +45,10 @@ def split_alias(alias: str) -> tuple[str, int | None]:
     return (match[1], int(match[2])) if match else (alias, None)
 
 
+def _takes_any(signature: inspect.Signature) -> bool:
+    return any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+
+
 class Adapter:
     """A plain function with the signature of `run`, or of a formula's function."""
 
@@ -54,11 +58,10 @@ class Adapter:
         self.target, self.interface = target, interface
         self.title = getattr(target, "__name__", "the implementation")
         try:
-            self.signature = inspect.signature(target)
+            self.signature = self.signature_of(target)
         except (TypeError, ValueError):
             raise GdewError(f"{self.title} is not a function with a signature.") from None
         parameters = self.signature.parameters.values()
-        self.takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
         self.defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
         spellings = {name: self._spelling(name) for name in interface.keywords}
         self.spellings = {name: spelled for name, spelled in spellings.items() if spelled}
@@ -67,6 +70,9 @@ class Adapter:
     def __call__(self, arguments: Arguments) -> Any:
         leading = [arguments[name] for name in POSITIONAL if self.interface.is_update]
         return self.target(*leading, **self.keywords(arguments))
+
+    def signature_of(self, target: Callable[..., Any]) -> inspect.Signature:
+        return inspect.signature(target)
 
     def keywords(self, arguments: Arguments) -> dict[str, Any]:
         keywords = dict(self.interface.options)
@@ -113,7 +119,7 @@ class Adapter:
                 return alias
         if name in self.interface.optional:
             return ""
-        if self.takes_any:
+        if _takes_any(self.signature):
             return name
         raise GdewError(
             f"{self.title} has no parameter {' or '.join(names)}; it takes "
@@ -127,9 +133,9 @@ class Adapter:
             self.signature.bind(*leading, **self.keywords(dict.fromkeys(self.spellings)))
         except TypeError as error:
             given = [*POSITIONAL[: len(leading)], *self.spellings, *self.interface.options]
+            hint = " --set OPTION=VALUE passes a further keyword." * ("missing" in str(error))
             raise GdewError(
-                f"{self.title} cannot be called with {', '.join(given)}: {error}. "
-                "--set OPTION=VALUE passes a further keyword."
+                f"{self.title} cannot be called with {', '.join(given)}: {error}.{hint}"
             ) from None
 
 
@@ -139,6 +145,11 @@ class _LibraryAdapter(Adapter):
             return self.target(*leading, **self.keywords(arguments))
         except ValueError as error:
             raise Refused(str(error)) from None
+        except TypeError as error:
+            # Behind `**kwargs` gdew had to guess the names, and a wrong guess is no fault.
+            if _takes_any(self.signature) and "unexpected keyword" in str(error):
+                raise Refused(f"{error}; name its hyperparameters in its signature") from None
+            raise
 
     def tensors(self, vector: NDArray[Any]) -> list[NDArray[Any]]:
         """A vector as a model would hold it: in several tensors, if the rule allows."""
@@ -150,6 +161,21 @@ class TorchAdapter(_LibraryAdapter):
     """A subclass of `torch.optim.Optimizer`."""
 
     leading = 1
+
+    def signature_of(self, target: Callable[..., Any]) -> inspect.Signature:
+        """With the keywords that `**kwargs` hands on to the classes that it extends."""
+        import torch
+
+        own = inspect.signature(target)
+        parameters, last = dict(own.parameters), own
+        for base in getattr(target, "func", target).__mro__[1:]:  # type: ignore[union-attr]
+            if base is torch.optim.Optimizer or not _takes_any(last):
+                break
+            last = inspect.signature(base)
+            for each in last.parameters.values():
+                if each.default is not each.empty:
+                    parameters.setdefault(each.name, each.replace(kind=each.KEYWORD_ONLY))
+        return own.replace(parameters=sorted(parameters.values(), key=lambda each: each.kind))
 
     def __call__(self, arguments: Arguments) -> Any:
         import torch

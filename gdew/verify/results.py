@@ -28,7 +28,7 @@ class Failure:
     arguments: dict[str, Any]
     """By name, as numbers and nested lists."""
     place: str = ""
-    """The first output that is wrong, such as "round 2, coordinate 1"."""
+    """The first output that is wrong, such as "output[1, 0]"."""
     expected: float | None = None
     got: float | None = None
     tolerance: float | None = None
