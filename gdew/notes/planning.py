@@ -39,6 +39,7 @@ class _Planner:
         self.casting, self._given, self._macros = casting, given, macros
         self.is_on = True
         self._block = ""
+        self._lasting_hedge = ""
         self._unfollowed: dict[Reach, str] = {}
         """Words that gdew did not follow, by how far they may reach."""
         self._reset()
@@ -47,6 +48,7 @@ class _Planner:
     def _reset(self) -> None:
         self.casting.forget_all()
         self._unfollowed.clear()
+        self._lasting_hedge = ""
         for sentence in self._given:
             self._declare(sentence)
 
@@ -54,6 +56,7 @@ class _Planner:
         knowledge = self.casting.knowledge
         knowledge.advance("paragraph")
         self._unfollowed.pop("paragraph", None)
+        self._lasting_hedge = ""
         if boundary.kind == "block":
             self._block = boundary.name
         if boundary.kind == "heading":
@@ -101,6 +104,7 @@ class _Planner:
         moods = wording.moods(sentence)
         rest = self._describe(sentence, [Voice(mood=mood).reach for mood in moods])
         vagueness.note(self.casting.knowledge, sentence, rest, moods)
+        self._lasting_hedge = wording.lasting_hedge(rest) or self._lasting_hedge
         if unknown := wording.unknown_words(rest):
             is_long = self._block not in ("", "proof") and "frame" not in self._block
             reach = wording.reach_of(sentence, at_least="section" if is_long else "paragraph")
@@ -127,16 +131,18 @@ class _Planner:
             mood=Mood.STATED,
             is_condition=is_condition or self._block in _DEFINING_BLOCKS,
             changes=wording.suggests_change(sentence),
-            hedge=self._hedge(sentence, is_divided),
+            hedge=self._hedge(sentence, following, is_divided),
             doubt=f'it may rest on words that gdew does not follow ("{words[-1]}")'
             if words
             else "",
             varying=wording.varying(sentence),
         )
 
-    def _hedge(self, sentence: Sentence, is_divided: bool) -> str:
-        if word := wording.loose_word(sentence):
+    def _hedge(self, sentence: Sentence, following: Sentence | None, is_divided: bool) -> str:
+        if word := wording.loose_word(sentence) or wording.retraction(following):
             return f'the words round it ("{word}") may not assert it exactly'
+        if self._lasting_hedge:
+            return f'it may rest on words that gdew does not follow ("{self._lasting_hedge}")'
         if self._block in _ASKING_BLOCKS:
             return f"it is part of a set {self._block}"
         return "its sentence has several conditions" if is_divided else ""

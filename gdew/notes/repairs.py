@@ -56,12 +56,19 @@ def numerical(task: Task, reading: Reading, finding: Finding, *, only_slips: boo
         return None
     deadline = time.process_time() + _SECONDS
     mends = _screen(reading, finding)
-    for edit, edited in _candidates(reading):
+    candidates = list(_candidates(reading))
+    # Sides that are one edit apart, as in f(−x) = f(x), state a property of their symbols.
+    is_property = any(edited.left == edited.right for _, edited in candidates)
+    if only_slips and is_property:
+        return None
+    for edit, edited in candidates:
         if time.process_time() > deadline:
             break
-        is_telling = not _may_redefine(task, edit, edited, reading) and _cancels(
-            edited
-        ) <= _cancels(statement)
+        is_telling = not (
+            is_property
+            or _may_redefine(task, edit, edited, reading)
+            or _cancels(edited) > _cancels(statement)
+        )
         is_slip = is_equation and edit.kind in _SLIPS and is_telling
         if (
             (is_slip or not only_slips)

@@ -70,9 +70,28 @@ _LOOSE = re.compile(
         r"(?:first|second|leading).order(?! condition), lineari[sz]\w+, taylor, convention,"
         r"units, with (?:high )?probability, in expectation, on average, almost, in the limit,"
         r"or(?= @), as @\d+ (?:grows|goes|tends), const\w* (?:factor|term)s?, proportional,"
-        r"spot, bug, rounded"
+        r"spot, bug, rounded, students?, (?:might|may) (?:think|expect|guess|hope)"
     )
     + r"|\?"
+)
+_TESTING = re.compile(
+    _words(
+        r"true or false, which of the\w*, quiz\w*, errat(?:um|a), misprints?, disprove,"
+        r"(?:find|spot|locate|identify|correct|fix|contains?) (?:the|an?|one) "
+        r"(?:error|mistake|bug|flaw|slip|typo)s?, what is wrong"
+    )
+)
+_RETRACTING = re.compile(
+    r"^\W*(?:(?:but|however|unfortunately|of course)\W+)?(?:this|that|which)(?: \w+){0,3}? "
+    + _words(r"wrong, false, incorrect, mistake\w*, fails, not (?:true|correct|right|hold)")
+)
+_CONSTRAINING = re.compile(
+    _words(
+        r"skew, anti-?symmetric, idempotent, nilpotent, involut\w+, unitary, commut\w+,"
+        r"(?:an?|orthogonal) (?:projection|projector|reflection|rotation|permutation),"
+        r"perpendicular, cent(?:er|r)ed, standardi[sz]ed, whitened, one-hot, imaginary,"
+        r"(?:be|is|are) (?:an )?(?:even|odd|binary|normali[sz]ed)"
+    )
 )
 _SOLVING = re.compile(
     _words(
@@ -189,6 +208,18 @@ def _concludes(sentence: Sentence, at: int, words: str, mood: Mood, cued: bool) 
 def loose_word(sentence: Sentence) -> str:
     """A word that may deny a formula, or allow it to be inexact."""
     found = _LOOSE.search(sentence.text)
+    return found[0] if found else ""
+
+
+def lasting_hedge(words: str) -> str:
+    """Words that set the rest of a paragraph as a test, or give a symbol an algebraic property."""
+    found = _TESTING.search(words) or _CONSTRAINING.search(words)
+    return found[0] if found else ""
+
+
+def retraction(sentence: Sentence | None) -> str:
+    """The words with which a sentence takes back the one before it: "this is wrong"."""
+    found = sentence and _RETRACTING.search(sentence.text)
     return found[0] if found else ""
 
 
