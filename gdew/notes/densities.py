@@ -14,6 +14,10 @@ _DENSITY = re.compile(r"(?<![a-zA-Z\\{_^])([pqP])\s*(?:\\left)?\(([^()]*?)(?:\\r
 _CONSTANT = re.compile(
     r"\s*\+\s*\\(?:text|mathrm|operatorname|textrm)\s*\{\s*const(?:ant)?\.?\s*\}"
 )
+_DIVERGENCE = re.compile(
+    r"(KL\}*)\s*(?:\\left)?[(\[]([^()|]+?)(?:\\\||\|\||\\Vert|\\parallel|,)"
+    r"([^()|]+?)(?:\\right)?[)\]]"
+)
 _OWN_DENSITY = re.compile(r"(?:p|p_\{?\w*\}?|f_\{?[A-Z]\}?)\s*\(([^(),]*)\)")
 
 
@@ -63,6 +67,23 @@ def normal_parameters(law: str) -> list[str]:
         return []
     parts = split_list(law[law.index("(") + 1 : law.rindex(")")])
     return [re.sub(r"\\(?:right|[bB]igg?r?)\s*$", "", part) for part in parts]
+
+
+def with_laws_written_out(text: str, knowledge: Knowledge) -> str:
+    """KL(p ‖ q) as the divergence of two normal laws, if p = 𝒩(m, C) and q are so defined."""
+
+    def written_out(match: re.Match[str]) -> str:
+        laws = [_named_law(name, knowledge) for name in (match[2], match[3])]
+        return rf"{match[1]}({laws[0]} \| {laws[1]})" if all(laws) else match[0]
+
+    return _DIVERGENCE.sub(written_out, text)
+
+
+def _named_law(name: str, knowledge: Knowledge) -> str:
+    head = head_of(name)
+    definition = head and knowledge.definition(head)
+    left, _, law = definition.text.partition(" = ") if definition else ("", "", "")
+    return law if head_of(left) == head and normal_parameters(law) else ""
 
 
 def moments(link: Link) -> Iterator[Link]:

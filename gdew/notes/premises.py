@@ -121,6 +121,8 @@ def definition(link: Link, head: Head, reach: Reach, now: Moment) -> Premise:
     if size := _coordinates(link, head):
         shape = link._replace(sign=r"\in", right=rf"\mathbb{{R}}^{{{size}}}")
         return next(assumption(shape, reach, now))
+    if reach == "sentence" and head.member.isdigit():
+        reach = "paragraph"  # In "starting from m₀ = 0", the start outlives its sentence.
     is_number = not letters_in(link.right) and not head.member and not head.is_function
     if is_number and reach == "section" and r"\begin" not in link.right and "," not in link.right:
         reach = "sentence" if is_index(head.letter) else "paragraph"

@@ -12,6 +12,7 @@ from gdew.notation.build import add, apply, mul, number, sub
 from gdew.notation.edits import Edit, small_edits
 from gdew.notation.expression import (
     Add,
+    Apply,
     Derivative,
     Expr,
     Integral,
@@ -20,6 +21,7 @@ from gdew.notation.expression import (
     Neg,
     Optimum,
     Relation,
+    Symbol,
 )
 from gdew.notation.latex import Style, to_latex
 from gdew.notation.reader.scripts import is_transpose
@@ -27,14 +29,13 @@ from gdew.notation.reader.syntax import Factor, factors_in, sides_in
 from gdew.notation.traversal import unnamed, walk
 from gdew.notes.formulas import Link
 from gdew.notes.knowledge import Premise
-from gdew.notes.letters import head_of, layout
+from gdew.notes.letters import head_of, is_index, layout
 from gdew.notes.reading import Reading, link_readings
 from gdew.notes.tasks import Task
 from gdew.notes.testing import holds
 from gdew.oracle import Evaluator, Finding, NoValue, OutOfTime
 
-_SLIPS = ("sign", "factor", "index", "power", "constant")
-"""The edits that no unstated property of a symbol could make unnecessary."""
+_SLIPS = ("sign", "factor", "index", "power", "constant", "complement")
 _SECONDS = 4.0
 _MAX_TRANSPOSITIONS = 40
 
@@ -69,7 +70,7 @@ def numerical(task: Task, reading: Reading, finding: Finding, *, only_slips: boo
             or _may_redefine(task, edit, edited, reading)
             or _cancels(edited) > _cancels(statement)
         )
-        is_slip = is_equation and edit.kind in _SLIPS and is_telling
+        is_slip = is_equation and _is_slip(edit) and is_telling
         if (
             (is_slip or not only_slips)
             and mends(edited)
@@ -82,6 +83,18 @@ def numerical(task: Task, reading: Reading, finding: Finding, *, only_slips: boo
                 edit.description, to_latex(edited, style), is_telling and is_equation, is_slip
             )
     return None
+
+
+def _is_slip(edit: Edit) -> bool:
+    """Whether an unstated property, such as symmetry, is unlikely to make the edit unnecessary."""
+    if edit.kind == "insert":
+        return not isinstance(edit.after, Apply)  # A lost factor; but |x| is x where x > 0.
+    if edit.kind == "symbol":
+        names = (
+            part.name if isinstance(part, Symbol) else None for part in (edit.before, edit.after)
+        )
+        return all(name is not None and is_index(name) for name in names)
+    return edit.kind in _SLIPS
 
 
 def _screen(reading: Reading, finding: Finding) -> Callable[[Relation], bool]:

@@ -97,7 +97,8 @@ class Casting:
     def _standardised(self, link: Link) -> Link:
         if link.sign in ("=:", r"\eqqcolon"):
             link = Link(link.right, ":=", link.left, link.origin)
-        left, right = (densities.told_apart(side, self._conditioned) for side in link[:3:2])
+        sides = (densities.with_laws_written_out(side, self.knowledge) for side in link[:3:2])
+        left, right = (densities.told_apart(side, self._conditioned) for side in sides)
         return densities.without_constant(link._replace(left=left, right=right))
 
     def _link(self, link: Link, before: Sequence[Link], voice: Voice) -> None:

@@ -33,7 +33,7 @@ def _set(text: str) -> set[str]:
 
 _CUES = {
     Mood.EXAMPLE: _words("usually, often, commonly, typically, say, by default, such as, eg"),
-    Mood.STATED: _words("(?:is|are) given by, as follows"),
+    Mood.STATED: _words(r"(?:is|are) given by, as follows, (?<=\x2c )write"),
     Mood.CLAIMED: _words(
         r"then, hence, thus, therefore, so(?! that), consequently, it follows, implies, imply,"
         r"iff, we (?:\w+ )?(?:have|get|obtain|find|see|conclude|arrive|know|deduce),"
@@ -90,7 +90,7 @@ _CONSTRAINING = re.compile(
         r"skew, anti-?symmetric, idempotent, nilpotent, involut\w+, unitary, commut\w+,"
         r"(?:an?|orthogonal) (?:projection|projector|reflection|rotation|permutation),"
         r"perpendicular, cent(?:er|r)ed, standardi[sz]ed, whitened, one-hot, imaginary,"
-        r"(?:be|is|are) (?:an )?(?:even|odd|binary|normali[sz]ed)"
+        r"equals? (?:to )?(?:one|unity), (?:be|is|are) (?:an )?(?:even|odd|binary|normali[sz]ed)"
     )
 )
 _SOLVING = re.compile(
@@ -126,14 +126,18 @@ _NEUTRAL = _set(
     over parameter parameters point points proof proposition put random rate real real-valued
     recall satisfying scalar scalars see sequence sequences set smooth so st step such suppose
     take that the then theorem therefore these this three thus to two unknown valued variable
-    variables vector vectors we well well-defined when whenever where which with write yields"""
+    variables vector vectors we well well-defined when whenever where which with write yields
+
+    again calculation check direct directly easily easy fact formula formulas here immediately
+    important namely notice readily reads recalling remember says several simply some states
+    straightforward their throughout together us useful verify was were will"""
 )
 _TOPICAL = _set(
     """because show shows since
     above activation after algorithm applying at average bias both bound can cauchy-schwarz
     chain closed closed-form coefficients column completing component components compute
     computing conjugate convexity coordinate coordinates cost covariance definition density
-    derivative derivatives descent differentiating dimension direction distributed
+    derivative derivatives descent differentiating direction distributed
     distribution divergence dual entries entropy entry equivalently error euclidean examples
     expand expanding expansion expectation expected expression features first form from full
     gaussian generating geometric gradient hessian identity incrementally induction inequality
@@ -146,7 +150,12 @@ _TOPICAL = _set(
     sample samples satisfies satisfy second series sides sigmoid simplifies size smoothness
     softmax solution square squared squares start starting steps substituting sum summing
     taking targets telescoping times total training triangle twice univariate unrolling update
-    using value variance weights written wrt"""
+    using value variance weights written wrt
+    adagrad adam algebra apply backpropagation bayes bregman choose collecting combining comparator
+    cross-entropy differentiate evaluating factoring fenchel hoeffding hölder identities keep lasso
+    layer logit logarithm map maximum morrison moving nesterov online play polyak prediction
+    quotient recursive related rewrite rewriting rmsprop sherman simplify simplifying substitute
+    woodbury young"""
 )
 
 
@@ -269,7 +278,11 @@ def draws_conclusion(sentence: Sentence) -> bool:
 
 def unknown_words(text: str) -> list[str]:
     """The words that could restrict the symbols in a way that gdew does not follow."""
-    return [word for word in telling_words(text) if word not in _TOPICAL]
+    return [word for word in telling_words(text) if not _is_topical(word)]
+
+
+def _is_topical(word: str) -> bool:
+    return word in _TOPICAL or word.removesuffix("s") in _TOPICAL
 
 
 def telling_words(text: str) -> list[str]:

@@ -162,7 +162,11 @@ def _define_members(context: Context, chain: Chain, target: Expr) -> bool:
             and earlier.at(whole.indices)
             and definition.at(earlier.target.indices)
         ):
-            raise context.error(f"{to_text(whole)} is defined twice.", chain)
+            advice = "If one is a last value, count the steps from it, so that it is at index 0."
+            is_renamed = earlier.parameters != definition.parameters
+            raise context.error(
+                f"{to_text(whole)} is defined twice." + f" {advice}" * is_renamed, chain
+            )
     context.scope = replace(context.scope, definitions=(*context.scope.definitions, definition))
     return True
 
