@@ -130,3 +130,10 @@ def test_the_search_finds_the_best_power_of_three(generated, first):
     assert module.search_step_size(np.ones(3), **data, eta=first, steps=8) == pytest.approx(
         3.0**best
     )
+
+
+def test_the_search_climbs_through_rounding_errors(generated):
+    module = generated("gd", *DATA, loss=SQUARES)
+    data, start = {"X": X.astype("f"), "y": Y.astype("f")}, np.full(3, 0.01, "f")
+    for first in np.geomspace(1e-12, 1e-8, 20):
+        assert module.search_step_size(start, **data, eta=first, steps=8) > 0.01

@@ -119,15 +119,17 @@ def _search_by_threes(final_loss: Callable[[float], float], first: float) -> flo
             return np.inf
         return value if np.isfinite(value) else np.inf
 
-    power, best = 0, score(0)
+    chosen, best = 0, score(0)
     for move in (-1, 1):
-        while abs(power + move) <= 60:
-            trial = score(power + move)
-            # A tie on the way up may be a step too small to change the loss at all.
-            if best < np.inf and (trial > best or (trial == best and move < 0)):
+        for power in range(chosen + move, 100 * move, move):
+            trial = score(power)
+            # On the way up, a step may be too small to show beside rounding errors.
+            level = move > 0 and trial <= best + 1e-5 * abs(best)
+            if trial < best or best == np.inf or (level and trial == best):
+                chosen, best = power, trial
+            elif not level:
                 break
-            power, best = power + move, trial
     if best == np.inf:
         final_loss(first)  # Let a bad argument raise its own error.
         raise ValueError("the loss diverges at every step size tried")
-    return first * 3.0**power
+    return first * 3.0**chosen
