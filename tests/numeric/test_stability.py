@@ -62,6 +62,8 @@ def test_a_huge_common_loss_leaves_the_prior(generated, backend):
         ([], [r"w_{t+1} \propto w_t \odot \exp(-\eta \ell_t)"]),
         ([], [r"w_{t+1} \propto w_t \odot (e^{-\eta})^{\ell_t}"]),
         ([], [r"L_t = w_t \odot e^{-\eta \ell_t}", r"w_{t+1} = L_t / \sum_{k=1}^d L_{t,k}"]),
+        ([], [r"w_{t+1} \propto w_t / e^{\eta \ell_t}"]),
+        ([], [r"L_t = w_t \odot e^{-\eta \ell_t}", r"w_{t+1} = L_t / \|L_t\|_1"]),
         (["L_0 = 0"], [r"L_t = L_{t-1} + \ell_t", r"w_{t+1} \propto w_1 \odot e^{-\eta L_t}"]),
         (["L_0 = w_1"], [r"L_t = L_{t-1} \odot e^{-\eta \ell_t}", r"w_{t+1} \propto L_t"]),
     ],
@@ -129,6 +131,9 @@ def test_online_newton_step_with_a_tiny_epsilon(generated, backend, gradient):
     [
         r"P_t = P_{t-1} - \frac{P_{t-1} g_t g_t^\top P_{t-1}}{1 + g_t^\top P_{t-1} g_t}",
         r"P_t = P_{t-1} - \frac{(P_{t-1} g_t)(P_{t-1} g_t)^\top}{g_t^\top P_{t-1} g_t + 1}",
+        r"P_t = (I - \frac{P_{t-1} g_t g_t^\top}{1 + g_t^\top P_{t-1} g_t}) P_{t-1}",
+        r"P_t = \frac32 (I - \frac{P_{t-1} g_t g_t^\top}{2/3 + g_t^\top P_{t-1} g_t}) P_{t-1}",
+        r"P_t = 2 (P_{t-1} - \frac{P_{t-1} g_t g_t^\top P_{t-1}}{1/2 + g_t^\top P_{t-1} g_t})",
     ],
 )
 def test_a_users_sherman_morrison(derived, generated, rule_file, simulated, update):
@@ -201,6 +206,11 @@ def test_squints_erf_form(generated):
         (r"\log \prod_j p_j^{x_j}", {"p": [0, 0.5, 0.5], "x": [0, 900, 900]}, -1800 * math.log(2)),
         (r"\sqrt{1 + a} - 1", {"a": 2e-20}, 1e-20),
         (r"\log(\prod_j e^{x_j} + \sum_j (e^{u_j})^{-3/2})", {"x": [9], "u": [-600]}, 900),
+        (r"\frac{e^z}{1 + e^r}", {"z": 801, "r": 800}, math.e),
+        (r"\exp(x) / \|\exp(x)\|_1", {"x": [710, 709]}, [SIGMOID_OF_1, 1 - SIGMOID_OF_1]),
+        (r"(\frac{1}{d} \sum_j |x_j|^a)^{1/a}", {"x": [1e9, -1e9], "a": 90}, 1e9),
+        (r"(\sum_j p_j |x_j|^a)^{1/a}", {"p": [0, 1], "x": [1e99, 1e9], "a": 90}, 1e9),
+        (r"\frac{x}{\|x\|_3}", {"x": [0, -1e200]}, [0, -1]),
         (r"z + \sqrt{z^2 + a}", {"z": -1e9, "a": 2}, 1e-9),
     ],
 )
@@ -254,3 +264,43 @@ def test_compiled_exponential_is_within_an_ulp(evaluate):
     with np.errstate(over="ignore"):
         expected = np.exp(x)
     assert_allclose(evaluate(r"\exp(x)", backend="numba")(x=x), expected, rtol=2.3e-16, atol=5e-324)
+
+
+def test_weights_under_any_positive_factor(generated, rule_file, backend):
+    let = [r"w_t \in \Delta_d", r"g_t \in [0, 1]^d"]
+    path = rule_file(let, [r"w_{t+1} \propto w_t \odot g_t"], start="w_1", iterate="w_{t+1}")
+    likelihoods = np.array([[0.01, 1]] * 200 + [[1, 0.01]] * 200)
+    module = generated(path, backend=backend)
+    assert_allclose(last_iterates(module, EVEN, likelihoods), 0.5, rtol=1e-10)
+    assert_allclose(last_iterates(module, EVEN, np.array([[0, 1], [1, 0.5]])), [[0, 1]] * 2)
+
+
+def test_a_square_under_the_line_of_a_root(generated, rule_file):
+    let = [r"x_t, g_t, v_t \in \mathbb{R}^d", r"\eta > 0"]
+    equations = ["v_t = v_{t-1} + g_t^2", r"x_{t+1} = x_t - \sqrt{\eta^2 / v_t} \odot g_t"]
+    module = generated(rule_file(let, equations, initial=["v_0 = 0"]))
+    assert_allclose(last_iterates(module, [0], [[1.4e154]], eta=0.5), -0.5)
+
+
+def test_softmax_with_a_reference_class(generated, backend):
+    gradient, hessian = (
+        generated(rf"{nabla}_x \log(1 + \sum_i e^{{x_i}})", VECTORS[0], backend=backend).evaluate
+        for nabla in (r"\nabla", r"\nabla^2")
+    )
+    p = np.array([SIGMOID_OF_1, 1 - SIGMOID_OF_1])
+    assert_allclose(gradient(x=[801, 800]), p, rtol=1e-11)
+    assert_allclose(hessian(x=[801, 800]), np.diag(p) - np.outer(p, p), rtol=1e-11)
+
+
+@pytest.mark.parametrize("order", ["p", "80"])
+def test_a_p_norm_and_its_gradient(generated, backend, order):
+    norm, gradient = (
+        generated(rf"{nabla} \|x\|_{{{order}}}", VECTORS[0], "p > 1", backend=backend).evaluate
+        for nabla in ("", r"\nabla_x")
+    )
+    given, x = {"p": 80} if order == "p" else {}, np.array([1, -0.9, 0])
+    length = np.linalg.norm(x, 80)
+    for scale in (1e-200, 1e4, 1e200):
+        assert norm(x=scale * x, **given) == pytest.approx(scale * length, rel=1e-14, abs=0)
+        assert_allclose(gradient(x=scale * x, **given), (x / length) ** 79, rtol=1e-12)
+    assert norm(x=0 * x, **given) == 0

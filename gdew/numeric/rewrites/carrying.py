@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from gdew.numeric.form.algebra import (
+    Product,
     factors,
     linear_in,
     nonnegative,
@@ -49,7 +50,7 @@ from gdew.numeric.rewrites.exponentials import (
     log_of,
     quotient_by_total,
 )
-from gdew.numeric.rewrites.stability import hides_structure
+from gdew.numeric.rewrites.stability import hides_structure, unsigned
 
 
 def restated(
@@ -96,11 +97,11 @@ def _coordinates(variable: Variable, change: Callable[[Term], Term]) -> Term:
 def with_logarithms(recurrence: Recurrence) -> Recurrence:
     """Weights that exponentials multiply are carried as logarithms, which never underflow."""
     program = inlined(recurrence.program, recurrence.outputs, hides_structure)
-    recurrence = replace(recurrence, program=program).pruned()
+    recurrence = replace(recurrence, program=transformed(program, unsigned)).pruned()
     for state in recurrence.states:
         value = recurrence.value_of(state.new)
-        if value and _is_multiplicative(state, _updated_rows(value).body):
-            weights = quotient_by_total(value)
+        weights = value and quotient_by_total(value)
+        if value and _is_multiplicative(state, _updated_rows(value).body, bool(weights)):
             carry = _normalised_logarithm if weights else _logarithm
             recurrence = carry(recurrence, state, weights or value)
     return recurrence
@@ -114,13 +115,15 @@ def _is_power_of(factor: Term, variable: Variable) -> bool:
     return factor.op == "read" and factor.data is variable
 
 
-def _is_multiplicative(state: State, body: Term) -> bool:
-    above = factors(body).above
+def _is_multiplicative(state: State, body: Term, normalised: bool) -> bool:
+    _, above, below = factors(body)
     if not any(_is_power_of(factor, state.old) for factor in above):
         return False
     assumed = replace_reads(body, {state.old: _coordinates(state.old, exp)})
     start = state.old.lower >= 0 or nonnegative(state.first.body)
-    return start and any(map(is_exponential, above)) and nonnegative(assumed)
+    # Any factor, round after round, takes a normalised weight below the smallest float.
+    vanishing = normalised or any(map(is_exponential, above + below))
+    return start and vanishing and nonnegative(assumed)
 
 
 def _logarithm(recurrence: Recurrence, state: State, value: Term) -> Recurrence:
@@ -312,5 +315,8 @@ def _root_of(term: Term, *, signed: bool = False) -> Term | None:
 
 def _taken_root(term: Term) -> Term:
     if term.op == "sqrt" and any(each.form == "root" for each in term.variables):
-        return _root_of(term.body) or term
+        negative, *sides = factors(term.body)
+        roots = [[root for factor in side if (root := _root_of(factor))] for side in sides]
+        if not negative and list(map(len, roots)) == list(map(len, sides)):
+            return Product(False, *roots).term
     return term

@@ -297,7 +297,7 @@ def _grouped(mantissa: Term, exponent: list[Term]) -> Scaled:
 
 def _sigmoids(exponent: list[Term]) -> tuple[list[Term], list[Term]]:
     """Take each eᵃ/(eᵃ + eᵇ) out of an exponential, as a sigmoid."""
-    found = []
+    found, whole = [], exponent
     for pair in [neg(part) for part in exponent if neg(part).op == "logaddexp"]:
         for own, other in sorted((pair.args, pair.args[::-1]), key=lambda ends: ends[0] is ZERO):
             rest = _without(exponent, [*summands(own), neg(pair)])
@@ -306,7 +306,9 @@ def _sigmoids(exponent: list[Term]) -> tuple[list[Term], list[Term]]:
                 found.append(make("expit", simplified(gap) if neg(own) is other else gap))
                 exponent = rest
                 break
-    return found, exponent
+    # What is left must not overflow where a sigmoid underflows, as in eᶻ/(1 + eʳ).
+    bounded = all(centred_index(part) or nonnegative(neg(part)) for part in exponent)
+    return (found, exponent) if bounded else ([], whole)
 
 
 def quotient_by_total(value: Term) -> Term | None:

@@ -4,6 +4,7 @@ Rotations then update the factor in O(d²), and stay accurate where both a solve
 the Sherman–Morrison formula lose every digit.
 """
 
+import itertools
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -184,11 +185,13 @@ def with_precisions(recurrence: Recurrence) -> Recurrence:
             continue
         first, second = indices[-2:]
         diagonal, identity = separate(state.first.at(*indices), first, second)
-        added = _sherman_morrison(state.old, _written_out(recurrence, value).at(*indices), indices)
-        if added and identity.op == "delta" and positive(diagonal):
+        update = ordered(_written_out(recurrence, value).at(*indices))
+        scale, body = separate(update, first, second)
+        added = _sherman_morrison(state.old, _multiplied_out(body), indices)
+        if added and identity.op == "delta" and positive(diagonal) and positive(scale):
             old, new = (Variable(f"{state.old.name}_inverse", state.old.shape) for _ in range(2))
             carried = State(old, new, array(indices, div(identity, diagonal)))
-            update = Assignment(new, array(indices, add(read(old, *indices), added)))
+            update = Assignment(new, array(indices, div(add(read(old, *indices), added), scale)))
             note = f"the inverse of {state.old.name}"
             recurrence = restated(recurrence, state, carried, update, _inverse, note)
     return recurrence
@@ -199,6 +202,16 @@ def _written_out(recurrence: Recurrence, value: Term) -> Term:
         if each.target not in recurrence.outputs:
             value = replace_reads(value, {each.target: each.value})
     return value
+
+
+def _multiplied_out(body: Term) -> Term:
+    """(I − KH) P as P − KHP, which is how a Kalman filter's update is often written."""
+    if body.op != "sum":
+        return body
+    index = fresh(body.shape[0])
+    negative, above, below = factors(body.at(index))
+    products = itertools.product(*map(summands, above))
+    return add(*(ordered(total(index, Product(negative, [*p], below).term)) for p in products))
 
 
 def _inverse(matrix: Variable) -> Term:

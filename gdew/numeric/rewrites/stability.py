@@ -53,6 +53,7 @@ from gdew.numeric.rewrites.exponentials import (
     quotient_by_total,
     shifted,
 )
+from gdew.numeric.rewrites.powers import power_sum, rescaled
 
 
 def optimised(program: Program, outputs: Collection[Variable]) -> Program:
@@ -75,12 +76,26 @@ def _weights_first(assignment: Assignment) -> Program:
 
 def hides_structure(term: Term) -> bool:
     """Whether a name for `term` would hide it from the rewrites."""
-    return is_exponential(term) or is_structured(term) or is_entry(term, "det") or term.op == "erf"
+    special = is_entry(term, "det") or term.op == "erf" or power_sum(term) is not None
+    return special or is_exponential(term) or is_structured(term)
 
 
 def stabilised(term: Term) -> Term:
-    term = rewrite(term, lambda part: _complement(part) or _erfs(part) or part)
-    return rewrite(shifted(term), _accurate)
+    term = rewrite(unsigned(term), lambda part: _complement(part) or _erfs(part) or part)
+    return rewrite(shifted(rescaled(term)), _accurate)
+
+
+def unsigned(term: Term) -> Term:
+    """`term` without the bars that would hide an exponential, as in ‖w ⊙ eˣ‖₁."""
+
+    def opened(part: Term) -> Term:
+        if part.op != "abs" or not is_exponential(part.body):
+            return part
+        _, *sides = factors(part.body)
+        sizes = ([f if nonnegative(f) else make("abs", f) for f in side] for side in sides)
+        return Product(False, *sizes).term
+
+    return rewrite(term, opened)
 
 
 def _accurate(term: Term) -> Term:
