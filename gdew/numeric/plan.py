@@ -11,6 +11,7 @@ from gdew.numeric.lowering.recurrence import Recurrence, State, UpdateLowering
 from gdew.numeric.rewrites.carrying import (
     overflows_show,
     with_centred_sums,
+    with_hypots,
     with_logarithms,
     with_roots,
 )
@@ -23,7 +24,7 @@ from gdew.rules.rule import Update
 
 def _finished(recurrence: Recurrence) -> Recurrence:
     states = tuple(replace(s, first=ordered(stabilised(s.first))) for s in recurrence.states)
-    program = optimised(recurrence.program, recurrence.outputs)
+    program = transformed(optimised(recurrence.program, recurrence.outputs), with_hypots)
     recurrence = with_factors(
         with_centred_sums(replace(recurrence, states=states, program=program))
     )

@@ -62,6 +62,9 @@ def test_a_huge_common_loss_leaves_the_prior(generated, backend):
         ([], [r"w_{t+1} \propto w_t \odot \exp(-\eta \ell_t)"]),
         ([], [r"w_{t+1} \propto w_t \odot (e^{-\eta})^{\ell_t}"]),
         ([], [r"L_t = w_t \odot e^{-\eta \ell_t}", r"w_{t+1} = L_t / \sum_{k=1}^d L_{t,k}"]),
+        ([], [r"w_{t+1} = \operatorname{softmax}(\log w_t - \eta \ell_t)"]),
+        ([], [r"L_t = \log w_t - \eta \ell_t", r"w_{t+1} = \exp(L_t - \log \sum_k e^{L_{t,k}})"]),
+        ([], [r"w_{t+1} \propto \operatorname{diag}(e^{-\eta \ell_t}) w_t"]),
         ([], [r"w_{t+1} \propto w_t / e^{\eta \ell_t}"]),
         ([], [r"L_t = w_t \odot e^{-\eta \ell_t}", r"w_{t+1} = L_t / \|L_t\|_1"]),
         (["L_0 = 0"], [r"L_t = L_{t-1} + \ell_t", r"w_{t+1} \propto w_1 \odot e^{-\eta L_t}"]),
@@ -275,11 +278,19 @@ def test_weights_under_any_positive_factor(generated, rule_file, backend):
     assert_allclose(last_iterates(module, EVEN, np.array([[0, 1], [1, 0.5]])), [[0, 1]] * 2)
 
 
-def test_a_square_under_the_line_of_a_root(generated, rule_file):
+@pytest.mark.parametrize(
+    ("total", "step"),
+    [
+        ("v_{t-1} + g_t^2", r"\sqrt{\eta^2 / v_t} \odot g_t"),
+        ("v_{t-1} + g_t^2", r"\eta (\operatorname{diag}(v_t) + \eta I)^{-1/2} g_t"),
+        (r"\sqrt{v_{t-1}^2 + g_t^2}", r"\eta \operatorname{diag}(v_t)^{-1} g_t"),
+    ],
+)
+def test_a_users_own_adagrad(generated, rule_file, backend, total, step):
     let = [r"x_t, g_t, v_t \in \mathbb{R}^d", r"\eta > 0"]
-    equations = ["v_t = v_{t-1} + g_t^2", r"x_{t+1} = x_t - \sqrt{\eta^2 / v_t} \odot g_t"]
-    module = generated(rule_file(let, equations, initial=["v_0 = 0"]))
-    assert_allclose(last_iterates(module, [0], [[1.4e154]], eta=0.5), -0.5)
+    path = rule_file(let, [f"v_t = {total}", f"x_{{t+1}} = x_t - {step}"], initial=["v_0 = 0"])
+    iterates = last_iterates(generated(path, backend=backend), [0, 0], [[1.4e154, -1e9]], eta=0.5)
+    assert_allclose(iterates, [[-0.5, 0.5]] * 2)
 
 
 def test_softmax_with_a_reference_class(generated, backend):

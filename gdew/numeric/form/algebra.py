@@ -13,6 +13,7 @@ from gdew.numeric.form.terms import (
     Term,
     Variable,
     add,
+    array,
     div,
     is_entry,
     make,
@@ -78,6 +79,18 @@ def summands(term: Term) -> list[Term]:
     if term.op == "add":
         return [each for part in term.args for each in summands(part)]
     return [] if term is ZERO else [term]
+
+
+def diagonal_of(matrix: Term) -> Term | None:
+    """The vector v, if `matrix` is diag(v)."""
+    row, column = matrix.bound
+    deltas, parts = {make("delta", row, column), make("delta", column, row)}, []
+    for part in summands(matrix.body):
+        negative, above, below = factors(part)
+        if deltas.isdisjoint(above):
+            return None
+        parts.append(Product(negative, [f for f in above if f not in deltas], below).term)
+    return array([row], substitute(add(*parts), {column: row}))
 
 
 def expand(term: Term) -> Polynomial:

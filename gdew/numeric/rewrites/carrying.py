@@ -3,7 +3,7 @@
 Each pass looks only at how a state is updated and used, and declines if that does not fit.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from gdew.numeric.form.algebra import (
@@ -44,6 +44,7 @@ from gdew.numeric.form.terms import (
     whole,
 )
 from gdew.numeric.lowering.recurrence import Recurrence, State, appended
+from gdew.numeric.rewrites.contraction import ordered
 from gdew.numeric.rewrites.exponentials import (
     centred_index,
     is_exponential,
@@ -80,6 +81,14 @@ def restated(
     return replace(recurrence, states=tuple(states), program=program, notes=notes).pruned()
 
 
+def written_out(recurrence: Recurrence, value: Term) -> Term:
+    """`value` in terms of the states and the arguments alone."""
+    for each in reversed(recurrence.program):
+        if each.target not in recurrence.outputs:
+            value = replace_reads(value, {each.target: each.value})
+    return value
+
+
 def each_coordinate(value: Term, change: Callable[[Term], Term]) -> Term:
     if is_entry(value.body, "append"):
         return appended(*(each_coordinate(part, change) for part in value.body.body.args))
@@ -99,12 +108,35 @@ def with_logarithms(recurrence: Recurrence) -> Recurrence:
     program = inlined(recurrence.program, recurrence.outputs, hides_structure)
     recurrence = replace(recurrence, program=transformed(program, unsigned)).pruned()
     for state in recurrence.states:
-        value = recurrence.value_of(state.new)
-        weights = value and quotient_by_total(value)
-        if value and _is_multiplicative(state, _updated_rows(value).body, bool(weights)):
-            carry = _normalised_logarithm if weights else _logarithm
-            recurrence = carry(recurrence, state, weights or value)
+        for value in _spellings(recurrence, state):
+            weights = quotient_by_total(value)
+            if _is_multiplicative(state, _updated_rows(value).body, bool(weights)):
+                carry = _normalised_logarithm if weights else _logarithm
+                recurrence = carry(recurrence, state, weights or value)
+                break
     return recurrence
+
+
+def _spellings(recurrence: Recurrence, state: State) -> Iterator[Term]:
+    """A state's update as written, then with any product that exp(log w + z) or diag hides."""
+    if value := recurrence.value_of(state.new):
+        yield value
+        yield ordered(rewrite(written_out(recurrence, value), _unlogged))
+
+
+def _unlogged(term: Term) -> Term:
+    """exp(c log w + z) as wᶜ eᶻ."""
+    if term.op != "exp":
+        return term
+    powers, rest = [], []
+    for part in summands(term.body):
+        negative, above, below = factors(part)
+        if log := next((factor for factor in above if factor.op == "log"), None):
+            above.remove(log)
+            powers.append(power(log.body, Product(negative, above, below).term))
+        else:
+            rest.append(part)
+    return mul(*powers, exp(add(*rest))) if powers else term
 
 
 def _is_power_of(factor: Term, variable: Variable) -> bool:
@@ -239,6 +271,16 @@ def with_roots(recurrence: Recurrence) -> Recurrence | None:
     if program == rooted.program or rooted.states == recurrence.states:
         return None
     return replace(rooted, program=program).pruned()
+
+
+def with_hypots(value: Term) -> Term:
+    """√(a² + b²) without the squares, for a rule that takes the root in the same equation."""
+
+    def change(term: Term) -> Term:
+        summed = term.op == "sqrt" and term.body.op == "add" and _holds_square(term.body)
+        return (summed and _root_of(term.body)) or term
+
+    return rewrite(value, change)
 
 
 def overflows_show(recurrence: Recurrence) -> bool:

@@ -79,7 +79,7 @@ def _scalars_first(term: Term) -> Term:
     narrow = [set(f.free) for f in above + below if len(f.free) < len(term.free)]
     only_below = all(f.free == term.free for f in above) and len(below) > len(narrow)
     if not narrow or only_below:
-        return Product(negative, above, below).term if common else term
+        return Product(negative, above, below).term if common or ONE in term.args else term
     indices = min(narrow, key=lambda each: (not each, len(each)))
     scale, rest = separate(Product(negative, above, below).term, *set(term.free) - indices)
     sign = neg(ONE) if scale.op == "neg" else ONE

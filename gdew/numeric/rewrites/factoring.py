@@ -34,14 +34,13 @@ from gdew.numeric.form.terms import (
     mul,
     neg,
     read,
-    replace_reads,
     rewrite,
     substitute,
     tabulate,
     total,
 )
 from gdew.numeric.lowering.recurrence import Recurrence, State
-from gdew.numeric.rewrites.carrying import restated
+from gdew.numeric.rewrites.carrying import restated, written_out
 from gdew.numeric.rewrites.contraction import ordered
 from gdew.numeric.rewrites.solving import outer_square
 
@@ -185,8 +184,8 @@ def with_precisions(recurrence: Recurrence) -> Recurrence:
             continue
         first, second = indices[-2:]
         diagonal, identity = separate(state.first.at(*indices), first, second)
-        update = ordered(_written_out(recurrence, value).at(*indices))
-        scale, body = separate(update, first, second)
+        stated = ordered(written_out(recurrence, value).at(*indices))
+        scale, body = separate(stated, first, second)
         added = _sherman_morrison(state.old, _multiplied_out(body), indices)
         if added and identity.op == "delta" and positive(diagonal) and positive(scale):
             old, new = (Variable(f"{state.old.name}_inverse", state.old.shape) for _ in range(2))
@@ -195,13 +194,6 @@ def with_precisions(recurrence: Recurrence) -> Recurrence:
             note = f"the inverse of {state.old.name}"
             recurrence = restated(recurrence, state, carried, update, _inverse, note)
     return recurrence
-
-
-def _written_out(recurrence: Recurrence, value: Term) -> Term:
-    for each in reversed(recurrence.program):
-        if each.target not in recurrence.outputs:
-            value = replace_reads(value, {each.target: each.value})
-    return value
 
 
 def _multiplied_out(body: Term) -> Term:

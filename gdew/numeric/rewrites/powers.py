@@ -29,10 +29,10 @@ from gdew.numeric.form.terms import (
 
 
 class PowerSum(NamedTuple):
-    """scale · Σ weight · base^order, over `index`."""
+    """scale · Σ weight · base^order, over `position`."""
 
     scale: Term
-    index: Term
+    position: Term
     weight: Term
     base: Term
     order: Term
@@ -40,13 +40,13 @@ class PowerSum(NamedTuple):
     @property
     def unit(self) -> Term:
         """The largest base that counts, or 1 if that is 0."""
-        peak = bind("largest", [self.index], self._counted)
+        peak = bind("largest", [self.position], self._counted)
         return peak if positive(self._counted) else where(make(">", peak, ZERO), peak, ONE)
 
     @property
     def in_units(self) -> Term:
         share = power(div(self._counted, self.unit), self.order)
-        return mul(self.scale, total(self.index, mul(self.weight, share)))
+        return mul(self.scale, total(self.position, mul(self.weight, share)))
 
     @property
     def _counted(self) -> Term:
@@ -118,10 +118,10 @@ def _is_coordinate(term: Term, powers: PowerSum) -> bool:
     """Whether `term` is the sum's base, or its signed form, at some position."""
     signed = [powers.base.body] if powers.base.op == "abs" else []
     return any(
-        substitute(base, {powers.index: index}) is term
+        substitute(base, {powers.position: index}) is term
         for base in (powers.base, *signed)
         for index in term.free
-        if index.size is powers.index.size
+        if index.size is powers.position.size
     )
 
 
