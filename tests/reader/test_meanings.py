@@ -154,3 +154,9 @@ def test_a_capital_with_a_stepped_index_is_a_family():
     let = [r"q, r_t \in \mathbb{R}", "Q_1 = q", r"Q_{t+1} = Q_t + \alpha_t [r_t - Q_t]"]
     expr, scope = read("Q_t", let)
     assert (expr.shape, len(scope.definitions_of(expr.family))) == ((), 2)
+
+
+def test_a_fact_about_a_defined_symbol_reaches_its_value():
+    named, scope = read("h", [r"u, x \in \mathbb{R}^d", r"h = u^\top x", "h^3 > 1"])
+    (fact,) = scope.facts
+    assert fact.left.base == named

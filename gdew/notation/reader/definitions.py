@@ -15,8 +15,10 @@ from gdew.notation.expression import (
     Expr,
     Integral,
     Member,
+    Named,
     Number,
     Reduce,
+    Relation,
     Simplex,
     Span,
     Symbol,
@@ -125,7 +127,14 @@ def _set_value(context: Context, chain: Chain, symbol: Symbol, value: Expr) -> N
     if symbol in context.scope.values and context.scope.values[symbol] != value:
         raise context.error(f"{symbol.name.text} is defined twice.", chain)
     context.add(symbol)
-    context.scope = replace(context.scope, values={**context.scope.values, symbol: value})
+    scope = context.scope
+    # A fact that was read before the definition speaks of the same thing.
+    named = {} if symbol in scope.values else {symbol: Named(symbol, value)}
+    facts = tuple(
+        Relation(fact.sign, substitute(fact.left, named), substitute(fact.right, named))
+        for fact in scope.facts
+    )
+    context.scope = replace(scope, values={**scope.values, symbol: value}, facts=facts)
 
 
 def _define_members(context: Context, chain: Chain, target: Expr) -> bool:
