@@ -94,3 +94,8 @@ def test_any_row_of_tokens_is_read_or_refused(pieces, is_declared):
         assert error.reason
     else:
         assert to_text(expr) and to_latex(expr)
+
+
+def test_a_function_of_scalars_takes_arrays_of_one_shape():
+    with pytest.raises(ShapeError, match="paired by coordinate"):
+        read("h(x, X)", [*LET, "h(s, r) = s + r"])

@@ -17,7 +17,7 @@ from gdew.notation.expression import (
     Symbol,
 )
 from gdew.notation.names import GREEK, Name
-from gdew.notation.reader.arithmetic import COORDINATEWISE
+from gdew.notation.reader.arithmetic import COORDINATEWISE, same_shape
 from gdew.notation.reader.context import Context, Cursor
 from gdew.notation.reader.indices import member, read_index
 from gdew.notation.reader.scripts import is_transpose, with_scripts
@@ -170,6 +170,7 @@ def called(
         and any(a.shape for a in arguments)
         and not any(p.shape for p in parameters)
     ):
+        same_shape(context, arguments, node, "paired by coordinate")
         context.strain += COORDINATEWISE
         each = coordinatewise(
             context,
