@@ -19,6 +19,7 @@ _ORDER_OF_GROWTH = re.compile(
     r"(?<![a-zA-Z\\])(?:[Oo]|\\mathcal\s*\{?O\}?|\\Theta|\\Omega)\s*(?:\\left|\\[bB]igg?l?)?\("
 )
 _PROBABILITY = re.compile(r"\\Pr\b|\\mathbb\s*\{?P|\bP\s*\([^()]*[<=>]")
+_INCREMENT = re.compile(r"\\Delta\s*(?: [a-zA-Z]|\{|\\(?:mathbf|bm|boldsymbol|theta|lambda|mu)\b)")
 _NO_PROBABILITY = "gdew does not check general probability."
 _ANEW = "it may define this anew"
 _CONSTANTS = {Name(letter) for letter in ("pi", "e", "I", "d")}
@@ -215,7 +216,7 @@ class Casting:
     def _claim(
         self, link: Link, before: Sequence[Link], voice: Voice, note: str = "a condition"
     ) -> None:
-        if reason := _out_of_reach(link):
+        if reason := _out_of_reach(link) or self._increment(link):
             return self._leave_out(link, reason)
         if voice.forced == "claim":
             voice = Voice(mood=Mood.CLAIMED, varying=voice.varying, forced="claim")
@@ -241,6 +242,15 @@ class Casting:
             after=tuple(at for at in earlier if shared & letters_in(self.tasks[at].link.text)),
         )
         return self.tasks.append(task)
+
+    def _increment(self, link: Link) -> str:
+        """Δx is one name, and no product, unless the document gives Δ a meaning of its own."""
+        own = ("shape", "bound", "definition")
+        if _INCREMENT.search(link.text) and not self.knowledge.relevant(
+            [Name("Delta")], Standing.EARLIER, own
+        ):
+            return "gdew does not read a name such as Δx; give it a single letter."
+        return ""
 
 
 def _out_of_reach(link: Link) -> str:

@@ -134,3 +134,9 @@ def test_a_start_that_is_never_named_is_asked_for(checked):
 def test_declared_shapes_are_checked_in_a_definition(checked):
     text = r"Let $X \in \mathbb{R}^{n \times d}$ and $y \in \mathbb{R}^n$. Define $z = X y$."
     assert "shapes disagree" in checked(text).wrong[0].message
+
+
+def test_an_increment_is_no_product(verdicts):
+    claim = r"Then $y \Delta x = x \Delta y$."
+    assert verdicts(claim) == [(1, "skipped")]
+    assert verdicts(rf"Let $\Delta > 0$. {claim}") == [(1, "holds")]
