@@ -105,7 +105,8 @@ class Space:
         """The free indices of a fact, for all of which it holds."""
         places = (part for part in walk(fact) if isinstance(part, Member | Entry))
         indices = {s for p in places for i in index_expressions(p) for s in free_symbols(i)}
-        return [s for s in free_symbols(fact) if s in indices - self.scope.sizes and not s.arity]
+        indices -= self.scope.sizes
+        return [s for s in free_symbols(fact) if s in indices and not s.arity and not s.shape]
 
     def is_count(self, symbol: Symbol) -> bool:
         """Whether `symbol` is a size, a round or an index."""
