@@ -140,3 +140,11 @@ def test_an_increment_is_no_product(verdicts):
     claim = r"Then $y \Delta x = x \Delta y$."
     assert verdicts(claim) == [(1, "skipped")]
     assert verdicts(rf"Let $\Delta > 0$. {claim}") == [(1, "holds")]
+
+
+def test_a_vector_in_a_subscript_is_not_a_free_index(verdicts):
+    text = r"""Let $x_t \in \mathbb{R}^d$ and $f : \mathbb{R}^d \to \mathbb{R}$. We require
+\[ \nabla \hat{f}_{B_t}(x_{t-1}) = \nabla f(x_{t-1}). \]
+Then
+\[ \nabla \hat{f}_{B_t}(x_{t+1}) = \nabla f(x_t) - B_t^{-1}(x_{t+1} - x_t). \]"""
+    assert verdicts(text) == [(4, "skipped")]
