@@ -5,6 +5,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_RETRY_SECONDS = 0.5
+"""Python drops an exception that is raised inside a finaliser, so the timer repeats."""
+
 
 class Overtime(BaseException):
     """Not an `Exception`, so that no library on the way out swallows it."""
@@ -29,11 +32,11 @@ def time_limit(seconds: float) -> Iterator[None]:
     outer, _ = signal.getitimer(signal.ITIMER_PROF)
     allowed = min(seconds, outer or seconds)
     handler = signal.signal(signal.SIGPROF, _interrupt)
-    signal.setitimer(signal.ITIMER_PROF, allowed)
+    signal.setitimer(signal.ITIMER_PROF, allowed, _RETRY_SECONDS)
     try:
         yield
     finally:
         left, _ = signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, handler)
         if outer:
-            signal.setitimer(signal.ITIMER_PROF, max(outer - allowed + left, 0.01))
+            signal.setitimer(signal.ITIMER_PROF, max(outer - allowed + left, 0.01), _RETRY_SECONDS)
