@@ -10,10 +10,12 @@ from gdew.notation import build
 from gdew.notation.expression import (
     Add,
     Apply,
+    ArrayFunction,
     Call,
     Derivative,
     Expr,
     Member,
+    Mul,
     Neg,
     Optimum,
     Symbol,
@@ -179,6 +181,30 @@ def inexactness(task: Task, reading: Reading, finding: Finding) -> str:
         and not free_symbols(statement)
     ):
         return "its logarithm may have another base"
+    return ""
+
+
+def possible_determinant(reading: Reading) -> str:
+    """An excuse if bars round a capital were read as an absolute value on a guess."""
+    for node in (node for part in reading.parts for node in walk(part)):
+        if isinstance(node, Apply) and node.function == "abs":
+            inside = node.arguments[0]
+            for factor in inside.factors if isinstance(inside, Mul) else (inside,):
+                is_capital = isinstance(factor, Symbol) and factor.name.letter[0].isupper()
+                if is_capital and factor in reading.scope.guessed:
+                    return f"{to_text(factor)} may be a matrix, and its bars a determinant"
+    return ""
+
+
+def possible_size(reading: Reading) -> str:
+    """An excuse if a determinant is of a matrix whose size may be an integer of the formula."""
+    scope, used = reading.scope, free_symbols(reading.statement)
+    counts = [s for s in used if scope.domain(s).integer and s not in scope.sizes]
+    for node in (node for part in reading.parts for node in walk(part) if counts):
+        if isinstance(node, ArrayFunction) and node.function == "det":
+            for symbol in free_symbols(node):
+                if symbol.shape and symbol in scope.guessed:
+                    return f"{counts[0].name.text} may be the size of {symbol.name.text}"
     return ""
 
 

@@ -159,6 +159,7 @@ class _Trial:
         task, reading, finding = self.task, failure.reading, failure.finding
         lack = excuses.lacking(reading)
         reason = task.hedge or excuses.inexactness(task, reading, finding)
+        reason = reason or excuses.possible_determinant(reading) or excuses.possible_size(reading)
         repair = None
         if not reason:
             obstacle = "".join(self.obstacles[:1]).rstrip(".")

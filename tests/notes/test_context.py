@@ -148,3 +148,26 @@ def test_a_vector_in_a_subscript_is_not_a_free_index(verdicts):
 Then
 \[ \nabla \hat{f}_{B_t}(x_{t+1}) = \nabla f(x_t) - B_t^{-1}(x_{t+1} - x_t). \]"""
     assert verdicts(text) == [(4, "skipped")]
+
+
+@pytest.mark.parametrize(
+    ("declared", "verdict"),
+    [
+        ("", "skipped"),
+        (r"Let $V \in \mathbb{R}^{n \times n}$.", "holds"),
+        (r"Let $V \in \mathbb{R}^{2 \times 2}$.", "wrong"),
+    ],
+)
+def test_an_integer_may_be_the_size_of_an_undeclared_matrix(verdicts, declared, verdict):
+    text = r""" Let $n \in \mathbb{N}$ and $c > 0$. Define $q = |c V|$. Then
+\[ q = c^n |V|. \]"""
+    assert verdicts(declared + text) == [(2, verdict)]
+
+
+@pytest.mark.parametrize(
+    ("declared", "verdict"), [("", "skipped"), (r"Let $V \in \mathbb{R}$.", "wrong")]
+)
+def test_bars_round_an_undeclared_capital_may_be_a_determinant(verdicts, declared, verdict):
+    text = r""" Let $n \in \mathbb{N}$ and $c > 0$. Define $q = |c V| + V$. Then
+\[ q = c^n |V| + V. \]"""
+    assert verdicts(declared + text) == [(2, verdict)]
