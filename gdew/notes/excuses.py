@@ -186,7 +186,7 @@ def inexactness(task: Task, reading: Reading, finding: Finding) -> str:
 
 def possible_determinant(reading: Reading) -> str:
     """An excuse if bars round a capital were read as an absolute value on a guess."""
-    for node in (node for part in reading.parts for node in walk(part)):
+    for node in reading.nodes():
         if isinstance(node, Apply) and node.function == "abs":
             inside = node.arguments[0]
             for factor in inside.factors if isinstance(inside, Mul) else (inside,):
@@ -200,7 +200,9 @@ def possible_size(reading: Reading) -> str:
     """An excuse if a determinant is of a matrix whose size may be an integer of the formula."""
     scope, used = reading.scope, free_symbols(reading.statement)
     counts = [s for s in used if scope.domain(s).integer and s not in scope.sizes]
-    for node in (node for part in reading.parts for node in walk(part) if counts):
+    if not counts:
+        return ""
+    for node in reading.nodes():
         if isinstance(node, ArrayFunction) and node.function == "det":
             for symbol in free_symbols(node):
                 if symbol.shape and symbol in scope.guessed:
@@ -218,7 +220,7 @@ def at_the_start(task: Task, reading: Reading) -> str:
                 return "it holds only if it continues from the first side of its chain."
         except NotationError:
             pass
-    written = {node for part in reading.parts for node in walk(part) if isinstance(node, Member)}
+    written = {node for node in reading.nodes() if isinstance(node, Member)}
     texts = [premise for premise in reading.used if premise.head and premise.head.member.isdigit()]
     starts = [
         start

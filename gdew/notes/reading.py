@@ -52,6 +52,9 @@ class Reading:
         """The statement, the facts, and the definitions of the families."""
         return [self.statement, *self.scope.facts, *(d.value for d in self.scope.definitions)]
 
+    def nodes(self) -> Iterator[Expr]:
+        return (node for part in self.parts for node in walk(part))
+
 
 def link_readings(link: Link, premises: Sequence[Premise]) -> Iterator[Reading]:
     """The likeliest reading, then the others. A premise that cannot be read is left out."""
