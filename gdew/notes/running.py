@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 
 from gdew.errors import GdewError
+from gdew.limits import Overtime, time_limit
 from gdew.notes.judging import Judgement, judge
-from gdew.notes.limits import Overtime, time_limit
 from gdew.notes.tasks import Task
 
 MAX_SECONDS = 20

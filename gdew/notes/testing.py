@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from gdew.limits import Overtime, time_limit
 from gdew.notation.expression import Call, Named, Relation, Symbol
 from gdew.notation.traversal import free_symbols, walk
 from gdew.notes.letters import named
-from gdew.notes.limits import Overtime, time_limit
 from gdew.notes.reading import Reading
 from gdew.notes.tasks import Task
 from gdew.oracle import Finding, examine

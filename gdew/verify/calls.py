@@ -3,8 +3,6 @@
 import contextlib
 import copy
 import io
-import signal
-import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -15,10 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gdew.limits import Overtime, time_limit
 from gdew.verify.adapters import Arguments, Refused
 from gdew.verify.results import Diagnosis
 
 _LONGEST_MESSAGE = 300
+_PACKAGE = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +32,6 @@ class Reply:
 
 
 Call = Callable[[Arguments], Reply]
-
-
-class _TimeUp(BaseException):
-    """Not an `Exception`, so that the code being timed does not swallow it."""
 
 
 class _Discard(io.TextIOBase):
@@ -52,11 +48,11 @@ def guarded(
     """Call `function` on a copy of `arguments`, and say what it did."""
     given, sink = copy.deepcopy(arguments), _Discard()
     try:
-        with _quiet(sink), _time_limit(seconds):
+        with _quiet(sink), time_limit(seconds, "wall"):
             returned = function(given)
     except Refused as refusal:
         return Reply(message=str(refusal)[:_LONGEST_MESSAGE])
-    except _TimeUp as error:
+    except Overtime as error:
         return hung(seconds or 0, _place(error))
     except SystemExit as error:
         return Reply(fault="exited", message=f"it called exit({error.code!r}){_place(error)}")
@@ -86,7 +82,7 @@ def described(error: BaseException) -> str:
 def _place(error: BaseException) -> str:
     """The last line run in the first file that is not gdew's own."""
     frames = traceback.extract_tb(error.__traceback__)
-    foreign = [f for f in frames if Path(f.filename).parent != Path(__file__).parent]
+    foreign = [f for f in frames if not Path(f.filename).is_relative_to(_PACKAGE)]
     foreign = [f for f in foreign if not f.filename.startswith("<frozen")]
     if not foreign:
         return ""
@@ -111,24 +107,3 @@ def _quiet(sink: Any) -> Iterator[None]:
         np.errstate(all="ignore"),
     ):
         yield
-
-
-@contextlib.contextmanager
-def _time_limit(seconds: float | None) -> Iterator[None]:
-    """Interrupt Python code after `seconds`, where this thread can take an alarm."""
-    is_main = threading.current_thread() is threading.main_thread()
-    if seconds is None or not is_main or not hasattr(signal, "setitimer"):
-        yield
-        return
-
-    def interrupt(*_: object) -> None:
-        raise _TimeUp
-
-    handler = signal.signal(signal.SIGALRM, interrupt)
-    timer = signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, handler)
-        signal.setitimer(signal.ITIMER_REAL, *timer)

@@ -1,0 +1,57 @@
+import signal
+import time
+from contextlib import suppress
+
+import pytest
+
+from gdew.limits import Overtime, time_limit
+
+pytestmark = pytest.mark.skipif(
+    not hasattr(signal, "setitimer"), reason="the limit needs POSIX timers"
+)
+each_clock = pytest.mark.parametrize("clock", ["processor", "wall"])
+
+
+def spin(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end:
+        pass
+
+
+@each_clock
+def test_a_limit_whose_exception_was_dropped_strikes_again(clock):
+    def drop_the_first():
+        with suppress(Overtime):
+            spin(5)
+        spin(5)
+
+    with pytest.raises(Overtime), time_limit(0.01, clock):
+        drop_the_first()
+
+
+@each_clock
+def test_an_enclosing_limit_holds_inside_a_longer_one(clock):
+    with pytest.raises(Overtime), time_limit(0.05, clock), time_limit(60, clock):
+        spin(5)
+
+
+def test_only_the_wall_clock_counts_waiting():
+    with time_limit(0.1, "processor"):
+        time.sleep(0.2)
+    with pytest.raises(Overtime), time_limit(0.1, "wall"):
+        time.sleep(5)
+
+
+def test_another_timer_is_paused_and_put_back():
+    rung = []
+    handler = signal.signal(signal.SIGALRM, lambda *_: rung.append(True))
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        with time_limit(60, "wall"):
+            time.sleep(0.4)
+        assert not rung
+        time.sleep(0.4)
+        assert rung
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
