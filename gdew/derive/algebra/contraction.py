@@ -38,7 +38,8 @@ class Share(sp.Function):
     """exp(zᵢ) / Σⱼ exp(zⱼ), held together while it is lifted."""
 
 
-def with_shares(factors: Sequence[Form], axes: Sequence[Form]) -> list[Form]:
+def with_shares(factors: Sequence[Form]) -> list[Form]:
+    """The factors, with each exponential that is divided by its own total as a `Share`."""
     remaining = list(factors)
     for whole in factors:
         base, exponent = whole.as_base_exp()
@@ -75,8 +76,8 @@ def coordinate_size(form: Form, index: Form) -> Form:
             axes = zip(part.coordinates, part.leaf.sizes, strict=True)
             sizes |= {size for coordinate, size in axes if coordinate == index}
             pending += [*part.member, *(c for c in part.coordinates if c != index)]
-        elif isinstance(part, Delta) and index in part.args[:2] and part.args[2].is_finite:
-            sizes.add(part.args[2])
+        elif isinstance(part, Delta) and index in part.ends and part.size.is_finite:
+            sizes.add(part.size)
         else:
             pending += part.args
     return sizes.pop() if len(sizes) == 1 else None
@@ -117,7 +118,7 @@ def contracted(lift: Lifter, form: Over, axes: Sequence[Form]) -> e.Expr | None:
         )
     ):
         return None
-    factors = with_shares(sp.Mul.make_args(body), (index, *axes))
+    factors = with_shares(sp.Mul.make_args(body))
     value = _product(lift, factors, index, axes) if axes else _scalar(lift, factors, index)
     arrays = [node for node in walk(value) if isinstance(node, e.Array)] if value else []
     return value if all(isinstance(array.body, e.Named) for array in arrays) else None

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from gdew.derive.algebra.nodes import Form
+from gdew.derive.algebra.nodes import Axes, Form
 from gdew.derive.algebra.reduction import common_factor
-
-Axes = tuple[Form, ...]
 
 
 def is_ragged(form: Form, axes: Axes) -> bool:

@@ -9,8 +9,17 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from gdew.derive.algebra.lowering import Lowering
-from gdew.derive.algebra.nodes import Delta, Element, Form, Leaf, ProductOver, Traits, whole_range
-from gdew.derive.algebra.reduction import common_factor, over, replaced
+from gdew.derive.algebra.nodes import (
+    Delta,
+    Element,
+    Form,
+    Leaf,
+    ProductOver,
+    Traits,
+    is_diagonal,
+    whole_range,
+)
+from gdew.derive.algebra.reduction import over, pulled_apart, replaced
 from gdew.derive.derivation import CannotDerive
 from gdew.notation import build
 from gdew.notation import expression as e
@@ -143,12 +152,7 @@ class Leaves:
     def _scaled(self, matrix: e.Expr, lower: Lowering) -> tuple[Form, Form, tuple[Form, ...]]:
         """A matrix's entry as (a scalar, the rest), and its indices."""
         entry, at = lower.typical(matrix)
-        parts = [
-            p
-            for factor in sp.Mul.make_args(entry)
-            for p in (common_factor(factor) if factor.is_Add else (factor,))
-        ]
-        factors = [factor for part in parts for factor in sp.Mul.make_args(part)]
+        factors = pulled_apart(entry)
         scale = sp.Mul(*(factor for factor in factors if not factor.has(*at)))
         return scale, sp.Mul(*(factor for factor in factors if factor.has(*at))), at
 
@@ -248,10 +252,7 @@ def _parametrised(expr: e.Expr, parameters: dict[e.Expr, e.Symbol], lower: Lower
 
 def _diagonal(entry: Form, at: tuple[Form, ...]) -> Form:
     """The entry on the diagonal, in the first index, if the matrix has no others."""
-    terms = []
-    for term in sp.Add.make_args(entry):
-        factors = sp.Mul.make_args(term)
-        if not any(isinstance(f, Delta) and set(f.args[:2]) == set(at) for f in factors):
-            return None
-        terms.append(replaced(term, {at[1]: at[0]}))
-    return sp.Add(*terms)
+    terms = sp.Add.make_args(entry)
+    if not all(is_diagonal(sp.Mul.make_args(term), at) for term in terms):
+        return None
+    return sp.Add(*(replaced(term, {at[1]: at[0]}) for term in terms))

@@ -22,6 +22,7 @@ from gdew.derive.algebra.contraction import (
 from gdew.derive.algebra.factors import above_and_below, is_ragged, refactored, roots_merged
 from gdew.derive.algebra.lowering import OWN_FUNCTIONS
 from gdew.derive.algebra.nodes import (
+    Axes,
     Choice,
     Delta,
     Element,
@@ -29,6 +30,7 @@ from gdew.derive.algebra.nodes import (
     Over,
     Pending,
     Sigmoid,
+    is_diagonal,
     is_span,
     looked_into,
 )
@@ -44,8 +46,6 @@ from gdew.notation.traversal import fresh_name, node_count
 
 if TYPE_CHECKING:
     from gdew.derive.algebra import Algebra
-
-Axes = tuple[Form, ...]
 
 _FUNCTIONS = {entry.sympy: name for name, entry in FUNCTIONS.items()}
 _FUNCTIONS |= {function.__name__: name for name, function in OWN_FUNCTIONS.items()}
@@ -95,9 +95,7 @@ class Lifter:
     def _exact(self, form: Form, axes: Axes) -> e.Expr:
         self.algebra.check_time()
         if axes and all(isinstance(self.sizes[axis], e.Number) for axis in axes):
-            if any(
-                d.has(*axes) and any(a.is_Integer for a in d.args[:2]) for d in form.atoms(Delta)
-            ):
+            if any(d.has(*axes) and any(a.is_Integer for a in d.ends) for d in form.atoms(Delta)):
                 return self._table(form, axes)
         try:
             return self._regular(form, axes)
@@ -234,7 +232,7 @@ class Lifter:
         number = sp.S.One
         scalars: list[Form] = []
         varying: list[Form] = []
-        for factor in with_shares(roots_merged(refactored(factors, axes)), axes):
+        for factor in with_shares(roots_merged(refactored(factors, axes))):
             if factor.is_Rational:
                 number *= factor
             else:
@@ -250,7 +248,7 @@ class Lifter:
         if len(axes) == 1:
             return self.each(factors, axes)
         row, column = axes
-        if any(isinstance(f, Delta) and set(f.args[:2]) == set(axes) for f in factors):
+        if is_diagonal(factors, axes):
             diagonal = replaced(sp.Mul(*factors), {column: row})
             if not diagonal.has(row):
                 return build.mul(self(diagonal), e.Identity(self.sizes[row]))
@@ -344,8 +342,8 @@ class Lifter:
         part = e.Entry(array, tuple(e.Whole() if c in axes else self(c) for c in coordinates))
         return e.Transpose(part) if part.is_row else part
 
-    def _delta(self, delta: Form, axes: Axes) -> e.Expr:
-        ends = delta.args[:2]
+    def _delta(self, delta: Delta, axes: Axes) -> e.Expr:
+        ends = delta.ends
         if not axes:
             test = e.Relation("=", *sorted(map(self, ends), key=self.rank))
             return e.Cases((e.Branch((test,), e.ONE), e.Branch((), e.ZERO)))
@@ -353,7 +351,7 @@ class Lifter:
         if (
             len(others) + len(axes) != 2
             or any(o.has(*axes) for o in others)
-            or not delta.args[2].is_finite
+            or not delta.size.is_finite
         ):
             raise Irregular
         identity = e.Identity(self.sizes[axes[0]])

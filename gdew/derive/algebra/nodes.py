@@ -6,7 +6,7 @@ the names of their indices are the same object. Code that looks inside one calls
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -16,6 +16,9 @@ from gdew.notation.expression import Expr, Symbol
 
 Form = Any
 """A SymPy expression in index form."""
+
+Axes = tuple[Form, ...]
+"""The indices that run along the axes of an array."""
 
 
 class Traits(NamedTuple):
@@ -43,12 +46,8 @@ class Leaf(sp.AtomicExpr):
         cls, template: Expr, parameters: tuple[Symbol, ...], sizes: tuple[Form, ...], traits: Traits
     ) -> Any:
         leaf = super().__new__(cls)
-        leaf.template, leaf.parameters, leaf.sizes, leaf.traits = (
-            template,
-            parameters,
-            sizes,
-            traits,
-        )
+        leaf.template, leaf.parameters = template, parameters
+        leaf.sizes, leaf.traits = sizes, traits
         leaf.key = f"{template!r}{tuple(traits)}"
         return leaf
 
@@ -111,9 +110,16 @@ class Delta(sp.Expr):
     def __new__(cls, left: Form, right: Form, size: Form) -> Any:
         if (gap := left - right).is_Number:
             return sp.S.Zero if gap else sp.S.One
-        return super().__new__(
-            cls, *((left, right) if left.compare(right) < 0 else (right, left)), size
-        )
+        ends = (left, right) if left.compare(right) < 0 else (right, left)
+        return super().__new__(cls, *ends, size)
+
+    @property
+    def ends(self) -> tuple[Form, Form]:
+        return self.args[0], self.args[1]
+
+    @property
+    def size(self) -> Form:
+        return self.args[2]
 
     def _eval_power(self, exponent: Form) -> Form:
         return self if exponent.is_positive else None
@@ -288,6 +294,11 @@ class MinOver(Over):
 def looked_into(form: Over) -> tuple[Form, Form]:
     """`form.opened()`, remembered. It is for reading: two copies would share their index."""
     return form.opened()
+
+
+def is_diagonal(factors: Iterable[Form], axes: Axes) -> bool:
+    """Whether one of the factors is the delta of these two axes."""
+    return any(isinstance(factor, Delta) and set(factor.ends) == set(axes) for factor in factors)
 
 
 def is_span(span: Form) -> bool:

@@ -65,8 +65,8 @@ def _sum(body: Form, index: Form, span: Form) -> Form:
         others = (*factors[:at], *factors[at + 1 :])
         if isinstance(factor, Delta) and (picked := _picked(factor, index)) is not None:
             value = replaced(sp.Mul(*others), {index: picked})
-            size = factor.args[2]
-            if span == whole_range(size) and size.is_finite and index in factor.args[:2]:
+            size = factor.size
+            if span == whole_range(size) and size.is_finite and index in factor.ends:
                 return value
             if is_span(span):
                 within = Choice(span[1] - picked, Choice.AT_LEAST, value, sp.S.Zero)
@@ -75,13 +75,9 @@ def _sum(body: Form, index: Form, span: Form) -> Form:
         if factor.is_Add and _has_delta(factor, index):
             rest = sp.Mul(*factors[:at], *factors[at + 1 :])
             return sp.Add(*(_sum(rest * term, index, span) for term in factor.args))
-    outside: list[Form] = []
-    inside: list[Form] = []
-    for factor in factors:
-        for part in common_factor(factor) if factor.is_Add else (factor,):
-            for each in sp.Mul.make_args(part):
-                (inside if each.has(index) else outside).append(each)
-    body = sp.Mul(*inside)
+    parts = pulled_apart(body)
+    outside = [part for part in parts if not part.has(index)]
+    body = sp.Mul(*(part for part in parts if part.has(index)))
     is_simplex = isinstance(body, Element) and body.leaf.traits.simplex
     if is_simplex and body.coordinates == (index,) and span == whole_range(body.leaf.sizes[0]):
         if not any(member.has(index) for member in body.member):
@@ -89,9 +85,9 @@ def _sum(body: Form, index: Form, span: Form) -> Form:
     return sp.Mul(*outside, closed(SumOver, body, index, span))
 
 
-def _picked(delta: Form, index: Form) -> Form:
+def _picked(delta: Delta, index: Form) -> Form:
     """The value of `index` at which `delta` is 1, if that is plain to see."""
-    left, right, _ = delta.args
+    left, right = delta.ends
     for gap in (left - right, right - left):
         if not (index - gap).has(index):
             return index - gap
@@ -114,18 +110,24 @@ def common_factor(form: Form) -> tuple[Form, Form]:
         if all(e.is_positive for e in exponents) or all(e.is_negative for e in exponents):
             shared.append(base ** (min(exponents) if first > 0 else max(exponents)))
     sizes = {abs(number) for number, _ in split}
-    scale = (
-        min(sizes)
-        if all((size / min(sizes)).is_Integer for size in sizes)
-        and (len(sizes) == 1 or min(sizes) > 1)
-        else sp.S.One
-    )
+    least = min(sizes)
+    divides_all = all((size / least).is_Integer for size in sizes)
+    scale = least if divides_all and (len(sizes) == 1 or least > 1) else sp.S.One
     if all(number < 0 for number, _ in split):
         scale = -scale
     common = sp.Mul(scale, *shared)
     if common == 1:
         return common, form
     return common, sp.Add(*(_without(term, common) for term in sp.Add.make_args(form)))
+
+
+def pulled_apart(form: Form) -> list[Form]:
+    """The factors of a product, with the common factor of each sum among them taken out."""
+    parts: list[Form] = []
+    for factor in sp.Mul.make_args(form):
+        for part in common_factor(factor) if factor.is_Add else (factor,):
+            parts += sp.Mul.make_args(part)
+    return parts
 
 
 def _as_power(factor: Form) -> tuple[Form, Form]:

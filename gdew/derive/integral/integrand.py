@@ -6,7 +6,7 @@ import sympy as sp
 
 from gdew.derive.algebra import Algebra
 from gdew.derive.algebra.nodes import Element, Form, ProductOver, SumOver
-from gdew.derive.algebra.reduction import common_factor, logarithm, over
+from gdew.derive.algebra.reduction import logarithm, over, pulled_apart
 from gdew.notation import expression as e
 from gdew.notation.domains import everywhere
 
@@ -60,9 +60,7 @@ def taken_apart(algebra: Algebra, integral: e.Integral) -> Integrand | None:
     form, at = algebra.lower.typical(integral.body)
     is_whole_space = integral.region == everywhere(variable.shape)
     if not is_whole_space:
-        form = sp.Mul(
-            *(p for f in sp.Mul.make_args(form) for p in (common_factor(f) if f.is_Add else (f,)))
-        )
+        form = sp.Mul(*pulled_apart(form))
     constants, polynomial, kernel = [], [], []
     for factor in split_factors(form):
         order = degree(algebra, factor, variable)
