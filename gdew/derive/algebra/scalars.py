@@ -1,5 +1,7 @@
 """SymPy's polynomial algebra, applied to index forms whose entries and sums it does not know."""
 
+from typing import NamedTuple
+
 import sympy as sp
 
 from gdew.derive.algebra.nodes import Form
@@ -49,6 +51,21 @@ def coefficients(form: Form, z: Form) -> list[Form] | None:
         return None
     found = [sp.factor_terms(c).xreplace(back) for c in sp.Poly(plain, z).all_coeffs()]
     return found if len(found) <= 3 else None
+
+
+class Line(NamedTuple):
+    slope: Form
+    intercept: Form
+
+    @property
+    def root(self) -> Form:
+        return -self.intercept / self.slope
+
+
+def as_line(form: Form, z: Form) -> Line | None:
+    """`form` as a polynomial in `z` of degree exactly 1, if it is one."""
+    found = coefficients(form, z)
+    return Line(*found) if found and len(found) == 2 else None
 
 
 def slope_of(form: Form, z: Form) -> Form:

@@ -7,10 +7,12 @@ import sympy as sp
 
 from gdew.derive.algebra.nodes import Form, Magnitude, Sigmoid, Sign
 from gdew.derive.algebra.reduction import transform
-from gdew.derive.algebra.scalars import coefficients, masked
+from gdew.derive.algebra.scalars import Line, as_line, coefficients, masked
 from gdew.derive.algebra.signs import direction
 from gdew.derive.optimum.scalar import Coordinate
 from gdew.notation.expression import ZERO
+
+_INVERSES = {sp.log: sp.exp, sp.exp: sp.log, sp.sinh: sp.asinh, sp.asinh: sp.sinh}
 
 
 class Crossing(NamedTuple):
@@ -24,14 +26,14 @@ class Crossing(NamedTuple):
 
 def crossing(coordinate: Coordinate, slope: Form) -> Crossing | None:
     z = coordinate.z
-    if (line := coefficients(slope, z)) and len(line) == 2:
-        return Crossing(-line[1] / line[0], "Solve the linear equation.", tuple(line))
+    if line := as_line(slope, z):
+        return Crossing(line.root, "Solve the linear equation.", tuple(line))
     plain, back = masked(slope, z)
     above, below = (part.xreplace(back) for part in sp.together(plain).as_numer_denom())
     side = direction(coordinate.sign(below))
     top = tuple(coefficients(above * side, z) or ()) if side else ()
     if len(top) == 2:
-        return Crossing(-top[1] / top[0], "Clear the denominators and solve.", top)
+        return Crossing(Line(*top).root, "Clear the denominators and solve.", top)
     if len(top) == 3 and top[1] != 0:
         scale = top[0] if coordinate.sign(top[0]) == "+" else 1
         a, b, c = (sp.factor_terms(each / scale) for each in top)
@@ -39,12 +41,8 @@ def crossing(coordinate: Coordinate, slope: Form) -> Crossing | None:
         return Crossing((-b + sp.sqrt(b**2 - 4 * a * c)) / (2 * a), reason, top)
     if len(top) == 3 and coordinate.sign(z) == "+":
         square = -top[2] / top[0]
-        return Crossing(
-            sp.sqrt(square),
-            "Clear the denominators, and take the positive root.",
-            top[::2],
-            (square,),
-        )
+        reason = "Clear the denominators, and take the positive root."
+        return Crossing(sp.sqrt(square), reason, numerator=top[::2], positive=(square,))
     return _isolated(coordinate, slope)
 
 
@@ -81,20 +79,15 @@ def _inverted(function: Form, level: Form, z: Form) -> Form:
             return level ** (1 / function.exp)
         is_odd = function.exp.is_odd and function.exp.is_positive
         return Sign(level) * Magnitude(level) ** (1 / function.exp) if is_odd else None
-    inverse = {sp.log: sp.exp, sp.exp: sp.log, sp.sinh: sp.asinh, sp.asinh: sp.sinh}.get(
-        type(function)
-    )
+    inverse = _INVERSES.get(type(function))
     return inverse(level) if inverse else None
 
 
 def _split_log(coordinate: Coordinate, part: Form, z: Form) -> Form:
     if isinstance(part, sp.log) and part.args[0].is_Mul and part.has(z):
         scale, own = part.args[0].as_independent(z, as_Add=False)
-        return (
-            sp.log(own) - sp.log(1 / scale)
-            if scale != 1 and coordinate.sign(scale) in ("+", "≥")
-            else None
-        )
+        if scale != 1 and coordinate.sign(scale) in ("+", "≥"):
+            return sp.log(own) - sp.log(1 / scale)
     return None
 
 
@@ -106,7 +99,5 @@ def _terms(form: Form, z: Form) -> list[Form]:
 
 
 def _solved(linear: Form, z: Form, positive: tuple[Form, ...] = ()) -> Crossing | None:
-    line = coefficients(linear, z)
-    if not line or len(line) != 2:
-        return None
-    return Crossing(-line[1] / line[0], "Solve this equation.", positive=positive)
+    line = as_line(linear, z)
+    return Crossing(line.root, "Solve this equation.", positive=positive) if line else None

@@ -8,7 +8,7 @@ import sympy as sp
 from gdew.derive.algebra import Algebra
 from gdew.derive.algebra.nodes import Element, Form, Over, SumOver, has_bound_index, new_index
 from gdew.derive.algebra.reduction import over, replaced, transform
-from gdew.derive.algebra.scalars import coefficients, factored, slope_of
+from gdew.derive.algebra.scalars import as_line, factored, slope_of
 from gdew.derive.algebra.signs import Sign, direction, sign_of
 from gdew.derive.board import Conditions, Given
 from gdew.derive.differentiation import Differentiator
@@ -139,24 +139,21 @@ def _interval(coordinate: Coordinate, objective: Form) -> Domain:
     ends: dict[Sign, Bound] = {}
     roots = (power.base for power in objective.atoms(sp.Pow) if not power.exp.is_integer)
     for inside in sorted((*(log.args[0] for log in objective.atoms(sp.log)), *roots), key=str):
-        line = coefficients(_in_z(coordinate, inside), z) or []
-        if len(line) == 2 and not has_bound_index(edge := -line[1] / line[0]):
-            ends.setdefault(coordinate.sign(line[0]), Bound(coordinate.algebra.lift(edge), False))
-    poles = [p.base for p in coordinate.slope.atoms(sp.Pow) if p.exp.is_negative and p.base.has(z)]
-    lines = [
-        line for base in sorted(poles, key=str) if len(line := coefficients(base, z) or []) == 2
-    ]
+        line = as_line(_in_z(coordinate, inside), z)
+        if line and not has_bound_index(line.root):
+            edge = Bound(coordinate.algebra.lift(line.root), False)
+            ends.setdefault(coordinate.sign(line.slope), edge)
+    divisors = [p.base for p in coordinate.slope.atoms(sp.Pow) if p.exp.is_negative]
+    lines = (as_line(divisor, z) for divisor in sorted(divisors, key=str) if divisor.has(z))
+    poles = [line.root for line in lines if line]
     stated: dict[Sign, Bound | None] = {"+": problem.lower, "-": problem.upper}
     for side, bound in stated.items():
         if not bound or bound.value.shape:
             continue
-        for edge in (-line[1] / line[0] for line in lines):
-            if coordinate.sign(direction(side) * (coordinate.entry(bound.value) - edge)) in (
-                "+",
-                "≥",
-                "0",
-            ):
-                ends.setdefault(side, Bound(coordinate.algebra.lift(edge), False))
+        for pole in poles:
+            clearance = direction(side) * (coordinate.entry(bound.value) - pole)
+            if coordinate.sign(clearance) in ("+", "≥", "0"):
+                ends.setdefault(side, Bound(coordinate.algebra.lift(pole), False))
         if not bound.closed:
             ends[side] = bound
     if problem.on_simplex:

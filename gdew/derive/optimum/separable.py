@@ -11,7 +11,7 @@ from gdew.derive.algebra.nodes import (
     UnitStep,
     has_bound_index,
 )
-from gdew.derive.algebra.scalars import coefficients, factored, slope_of
+from gdew.derive.algebra.scalars import as_line, coefficients, factored, slope_of
 from gdew.derive.algebra.signs import direction
 from gdew.derive.board import Conditions
 from gdew.derive.derivation import CannotDerive
@@ -170,10 +170,10 @@ def _past_the_kink(coordinate: Coordinate, kinks: list[Form]) -> Form:
 
 def _sides(coordinate: Coordinate, kinks: list[Form]) -> tuple[Form, Form, Form]:
     """Where the kink is, and the slope below it and above it."""
-    lines = [coefficients(kink.args[0], coordinate.z) or [] for kink in kinks]
-    places = {-line[1] / line[0] if len(line) == 2 else None for line in lines}
-    signs = [direction(coordinate.sign(line[0])) if line else 0 for line in lines]
-    if len(places) > 1 or None in places or 0 in signs:
+    lines = [as_line(kink.args[0], coordinate.z) for kink in kinks]
+    places = {line.root for line in lines if line}
+    signs = [direction(coordinate.sign(line.slope)) if line else 0 for line in lines]
+    if len(places) > 1 or 0 in signs:
         coordinate.problem.board.refuse(
             "gdew finds no closed form for an objective with such kinks."
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from gdew.derive.algebra import Algebra
-from gdew.derive.algebra.scalars import coefficients, factored
+from gdew.derive.algebra.scalars import as_line, factored
 from gdew.derive.board import Board
 from gdew.derive.quadratic import as_quadratic
 from gdew.notation import build
@@ -67,10 +67,8 @@ def unrolled(board: Board, problem: Recurrence) -> e.Expr | None:
     reason = "By induction, each term is multiplied by the factors of all the later steps."
     board.write(problem.member, value, reason)
     gap = build.sub(e.ONE, rate) if not rate.shape else e.ZERO
-    if not any(depends_on(each, step) for each in (rate, push)) and board.algebra.sign(gap) in (
-        "+",
-        "-",
-    ):
+    is_constant = not (depends_on(rate, step) or depends_on(push, step))
+    if is_constant and board.algebra.sign(gap) in ("+", "-"):
         series = e.Div(build.sub(e.ONE, carried(first)), gap)
         result = board.algebra.tidy(build.add(kept, e.Mul((series, push))))
         board.write(problem.member, result, "Sum the geometric series.")
@@ -101,20 +99,19 @@ def _times(rate: e.Expr, value: e.Expr) -> e.Expr:
 
 def _telescoped(algebra: Algebra, node: e.Expr) -> e.Expr:
     """A product of (r + a)/(r + b), for a whole a − b, cancelled down to its ends."""
-    match node:
-        case e.Reduce("prod", variable, e.Span() as span, body) if not body.shape:
-            r, (first, last) = algebra.lower(variable), algebra.lower.range(span)
-            lines = [
-                coefficients(part, r) for part in factored(algebra.lower(body)).as_numer_denom()
-            ]
-        case _:
-            return node
-    match lines:
-        case [[top, a], [bottom, b]] if (gap := b / bottom - a / top).is_Integer and abs(
-            gap
-        ) <= _WIDEST_TELESCOPE:
-            low = a / top if gap > 0 else b / bottom
-            ends = sp.Mul(*((first + low + k) / (last + low + k + 1) for k in range(abs(gap))))
-            if not (gap < 0 and ends == 0):
-                return algebra.lift((top / bottom) ** (last - first + 1) * ends ** sp.sign(gap))
-    return node
+    if not (isinstance(node, e.Reduce) and node.operation == "prod"):
+        return node
+    if node.shape or not isinstance(node.over, e.Span):
+        return node
+    r, (first, last) = algebra.lower(node.variable), algebra.lower.range(node.over)
+    top, bottom = (as_line(part, r) for part in factored(algebra.lower(node.body)).as_numer_denom())
+    if top is None or bottom is None:
+        return node
+    gap = top.root - bottom.root
+    if not gap.is_Integer or abs(gap) > _WIDEST_TELESCOPE:
+        return node
+    low = -(top.root if gap > 0 else bottom.root)
+    ends = sp.Mul(*((first + low + k) / (last + low + k + 1) for k in range(abs(gap))))
+    if gap < 0 and ends == 0:
+        return node
+    return algebra.lift((top.slope / bottom.slope) ** (last - first + 1) * ends ** sp.sign(gap))
