@@ -28,6 +28,8 @@ MAX_SECONDS = 20
 _FIXED = tuple(sp.Symbol(f"#axis{axis}", integer=True, positive=True) for axis in range(2))
 _MOST_TO_FACTOR = 250
 _FAR_SHORTER = 0.8
+_SETTLING = {Choice.ABOVE: ("+",), Choice.AT_LEAST: ("+", "≥", "0"), Choice.EQUAL: ()}
+"""For each kind of choice, the signs of its gap that select the first value."""
 
 
 class Algebra:
@@ -129,19 +131,15 @@ class Algebra:
         def decide(part: Form) -> Form:
             if _is_nested_power(part) and self.sign_of(part.base.base) == "+":
                 return part.base.base ** (part.base.exp * part.exp)
-            if not part.has(Larger, Smaller, Choice) and not any(
-                map(_is_nested_power, part.atoms(sp.Pow))
-            ):
+            if not (part.has(Larger, Smaller, Choice) or _has_nested_power(part)):
                 return part
             if isinstance(part, Choice):
                 gap, kind, then, _ = part.args
-                enough = (
-                    ("+", "≥", "0") if kind == Choice.AT_LEAST else ("+",) * (kind == Choice.ABOVE)
-                )
-                return self._decided(then) if self.sign_of(gap) in enough else None
+                return self._decided(then) if self.sign_of(gap) in _SETTLING[kind] else None
             if isinstance(part, Larger | Smaller):
-                sign = self.sign_of(part.direction * (part.args[0] - part.args[1]))
-                return self._decided(part.args[sign in "-≤"]) if sign else None
+                first, second = part.args
+                if sign := self.sign_of(part.direction * (first - second)):
+                    return self._decided(second if sign in ("-", "≤") else first)
             return None
 
         return transform(form, decide)
@@ -202,6 +200,10 @@ class Algebra:
 
 def _is_nested_power(form: Form) -> bool:
     return bool(form.is_Pow and form.base.is_Pow)
+
+
+def _has_nested_power(form: Form) -> bool:
+    return any(map(_is_nested_power, form.atoms(sp.Pow)))
 
 
 def _regrouped(form: Form) -> list[Form]:

@@ -26,15 +26,15 @@ def _is_light(factor: e.Expr) -> bool:
 
 
 def _weight(factor: e.Expr) -> float:
+    """A scalar's place in a product: numbers, π, letters from α to z, entries, then the rest."""
     if isinstance(factor, e.Number | e.Constant):
         return 0 if isinstance(factor, e.Number) else 1
     if _is_light(factor):
         base = factor.base if isinstance(factor, e.Power) else factor
         base = base.label if isinstance(base, e.Named) else base
         if isinstance(base, e.Symbol):
-            return (
-                2 + _ALPHABET.find(GREEK.get(base.name.letter, base.name.letter[0].lower())) / 100
-            )
+            letter = base.name.letter
+            return 2 + _ALPHABET.find(GREEK.get(letter, letter[0].lower())) / 100
         return 3
     order = (e.Power, e.Named, e.Add, e.Mul, e.Apply, e.Reduce)
     return 4 + next((at for at, kind in enumerate(order) if isinstance(factor, kind)), 4)
@@ -55,12 +55,12 @@ def scaled(
     rank: Rank,
 ) -> e.Expr:
     """number · Π above / Π below · array, where all but the array are scalars."""
-    top, bottom = (
-        sorted(
-            [*([build.number(whole)] * (whole != 1)), *factors], key=lambda f: (_weight(f), rank(f))
-        )
-        for whole, factors in ((abs(number.numerator), above), (number.denominator, below))
-    )
+
+    def side(whole: int, factors: Sequence[e.Expr]) -> list[e.Expr]:
+        coefficient = [] if whole == 1 else [build.number(whole)]
+        return sorted([*coefficient, *factors], key=lambda f: (_weight(f), rank(f)))
+
+    top, bottom = side(abs(number.numerator), above), side(number.denominator, below)
     heavy = [factor for factor in top if not _is_light(factor)]
     light = [factor for factor in top if _is_light(factor)]
     if isinstance(array, e.Div) and array.numerator == e.ONE:
@@ -89,17 +89,17 @@ def _wants_a_coefficient(
 
 def _joined(factors: Sequence[e.Expr | None]) -> e.Expr:
     """A product in which an inner product stays one factor."""
-    parts = [factor for factor in factors if factor is not None and factor != e.ONE]
-    flat = [
-        p
-        for part in parts
-        for p in (build.factors_of(part) if part.shape or not _has_arrays(part) else (part,))
-    ]
-    return e.Mul(tuple(flat)) if len(flat) > 1 else flat[0] if flat else e.ONE
+    flat: list[e.Expr] = []
+    for factor in factors:
+        if factor is not None and factor != e.ONE:
+            flat += (factor,) if _is_inner_product(factor) else build.factors_of(factor)
+    if not flat:
+        return e.ONE
+    return e.Mul(tuple(flat)) if len(flat) > 1 else flat[0]
 
 
-def _has_arrays(expr: e.Expr) -> bool:
-    return any(factor.shape for factor in build.factors_of(expr))
+def _is_inner_product(expr: e.Expr) -> bool:
+    return not expr.shape and any(factor.shape for factor in build.factors_of(expr))
 
 
 def chained(*arrays: e.Expr) -> e.Expr:
@@ -117,15 +117,13 @@ def chained(*arrays: e.Expr) -> e.Expr:
             _append(chain, factor)
     if not chain:
         chain = [e.Identity(arrays[0].shape[0])]
-    product = (
-        _joined([*scalars, *chain])
-        if e.Mul(tuple(chain)).shape
-        else _joined([*scalars, e.Mul(tuple(chain))])
-    )
+    whole = e.Mul(tuple(chain))
+    product = _joined([*scalars, *chain] if whole.shape else [*scalars, whole])
     return build.neg(product) if negative else product
 
 
 def _append(chain: list[e.Expr], factor: e.Expr) -> None:
+    """Add `factor`, and merge a power at the end with a neighbouring power of the same matrix."""
     if isinstance(factor, e.Identity):
         return
     chain.append(factor)
@@ -135,19 +133,13 @@ def _append(chain: list[e.Expr], factor: e.Expr) -> None:
             (chain[-1 - length : -length], chain[-length:]),
         ):
             (base, power), (other, more) = _as_power(left), _as_power(right)
-            if (
-                base == other
-                and len(base.axes) == 2
-                and base.shape[0] == base.shape[1]
-                and not power == more == 1
-            ):
+            is_square = len(base.axes) == 2 and base.shape[0] == base.shape[1]
+            if base == other and is_square and (power, more) != (1, 1):
                 del chain[-1 - length :]
-                if power + more:
-                    chain.extend(
-                        build.factors_of(base)
-                        if power + more == 1
-                        else [e.MatrixPower(base, build.number(power + more))]
-                    )
+                if power + more == 1:
+                    chain.extend(build.factors_of(base))
+                elif power + more != 0:
+                    chain.append(e.MatrixPower(base, build.number(power + more)))
                 return
 
 
@@ -168,7 +160,7 @@ def summed(terms: Sequence[e.Expr], rank: Rank) -> e.Expr:
         is_point = bool(plain.shape) and isinstance(plain, e.Symbol | e.Member) and plain is term
         if isinstance(plain, e.Number):
             return (0 if any(isinstance(other, e.Apply) for other in terms) else 3,)
-        return (2 - is_point, not plain.shape, rank(plain), node_count(plain), repr(plain))
+        return (1 if is_point else 2, not plain.shape, rank(plain), node_count(plain), repr(plain))
 
     ordered = sorted(terms, key=place)
     leader = next((term for term in ordered if not isinstance(term, e.Neg)), ordered[0])

@@ -43,12 +43,8 @@ def with_shares(factors: Sequence[Form]) -> list[Form]:
     remaining = list(factors)
     for whole in factors:
         base, exponent = whole.as_base_exp()
-        if not (
-            isinstance(base, SumOver)
-            and exponent.is_Integer
-            and exponent < 0
-            and isinstance(base.args[0], sp.exp)
-        ):
+        is_total = isinstance(base, SumOver) and isinstance(base.args[0], sp.exp)
+        if not (is_total and exponent.is_Integer and exponent < 0):
             continue
         body, index = looked_into(base)
         for part in factors:
@@ -110,18 +106,17 @@ def contracted(lift: Lifter, form: Over, axes: Sequence[Form]) -> e.Expr | None:
         return e.Norm(lift(body.args[0], (index,)), e.INFINITY)
     if not isinstance(form, SumOver):
         return None
-    if body.has(Pending) and not (
-        body.is_Mul
-        and all(
-            _is_linear(f.args[0]) if isinstance(f, Pending) else not f.has(Pending)
-            for f in body.args
-        )
-    ):
+    if body.has(Pending) and not (body.is_Mul and all(map(_is_ready, body.args))):
         return None
     factors = with_shares(sp.Mul.make_args(body))
     value = _product(lift, factors, index, axes) if axes else _scalar(lift, factors, index)
     arrays = [node for node in walk(value) if isinstance(node, e.Array)] if value else []
     return value if all(isinstance(array.body, e.Named) for array in arrays) else None
+
+
+def _is_ready(factor: Form) -> bool:
+    """Whether a factor can go in a matrix product: all that is pending is a linear part's slope."""
+    return _is_linear(factor.args[0]) if isinstance(factor, Pending) else not factor.has(Pending)
 
 
 def is_contraction(form: Form) -> bool:

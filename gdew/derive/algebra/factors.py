@@ -38,15 +38,14 @@ def refactored(factors: Sequence[Form], axes: Axes) -> list[Form]:
 def above_and_below(factors: Sequence[Form]) -> tuple[list[Form], list[Form]]:
     """The factors above the line, and those below. Exponentials merge into one, above."""
     exponent = sp.Add(*(factor.args[0] for factor in factors if isinstance(factor, sp.exp)))
-    above, below = [sp.exp(exponent, evaluate=False)] if exponent != 0 else [], []
+    above = [sp.exp(exponent, evaluate=False)] if exponent != 0 else []
+    below = []
     for factor in factors:
         is_below = factor.is_Pow and factor.exp.as_coeff_Mul()[0] < 0 and not factor.exp.is_Add
-        if is_below:
-            below.append(
-                factor.base
-                if factor.exp == -1
-                else sp.Pow(factor.base, -factor.exp, evaluate=False)
-            )
+        if is_below and factor.exp == -1:
+            below.append(factor.base)
+        elif is_below:
+            below.append(sp.Pow(factor.base, -factor.exp, evaluate=False))
         elif not isinstance(factor, sp.exp):
             above.append(factor)
     return above, below

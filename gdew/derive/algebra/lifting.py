@@ -109,16 +109,8 @@ class Lifter:
         """Write `index` out, under the author's letter for its range if that is free."""
         taken = self.taken | {symbol.name for symbol in self.names.values()}
         usual = self.algebra.leaves.index_names.get(span)
-        letters = (
-            "tsrikl"
-            if usual and usual.letter in "tsr"
-            else "jiklsr"
-            if usual is None or usual.letter == "k"
-            else "ijklsr"
-        )
-        self.names[index] = e.Symbol(
-            usual if usual and usual not in taken else fresh_name(taken, letters)
-        )
+        name = usual if usual and usual not in taken else fresh_name(taken, _letters_like(usual))
+        self.names[index] = e.Symbol(name)
         try:
             yield self.names[index]
         finally:
@@ -258,11 +250,9 @@ class Lifter:
         both = [f for f in factors if f.has(row) and f.has(column)]
         if not both:
             return arrange.chained(self.each(left, (row,)), self.row(self.each(right, (column,))))
-        scales = [
-            [e.ArrayFunction("diag", self.each(f, (a,)))] if f else []
-            for f, a in ((left, row), (right, column))
-        ]
-        return arrange.chained(*scales[0], self.each(both, axes), *scales[1])
+        before = [e.ArrayFunction("diag", self.each(left, (row,)))] if left else []
+        after = [e.ArrayFunction("diag", self.each(right, (column,)))] if right else []
+        return arrange.chained(*before, self.each(both, axes), *after)
 
     def each(self, factors: Sequence[Form], axes: Axes) -> e.Expr:
         """The product, coordinate by coordinate, of factors that all have these axes."""
@@ -285,17 +275,14 @@ class Lifter:
     def _function(self, form: Form, axes: Axes) -> e.Expr:
         if isinstance(form, Share):
             return self._share(form, axes)
-        arguments = (
-            form.args[1:] if isinstance(form, sp.polygamma) and form.args[0] == 0 else form.args
-        )
-        lifted = sorted(
-            (self.spreading(arg, axes) for arg in arguments),
-            key=lambda arg: isinstance(arg, e.Number) and type(form) in OWN_FUNCTIONS.values(),
-        )
+        is_digamma = isinstance(form, sp.polygamma) and form.args[0] == 0
+        lifted = [self.spreading(arg, axes) for arg in (form.args[1:] if is_digamma else form.args)]
+        if type(form) in OWN_FUNCTIONS.values():  # max(z, 0) rather than max(0, z)
+            lifted.sort(key=lambda arg: isinstance(arg, e.Number))
         if isinstance(form, Sigmoid):
             value = sigmoid(lifted[0])
             return value.value if Name("sigma") in self.taken else value
-        name = "digamma" if len(arguments) < len(form.args) else _FUNCTIONS.get(type(form).__name__)
+        name = "digamma" if is_digamma else _FUNCTIONS.get(type(form).__name__)
         if name is None:
             raise CannotDerive(
                 f"the result needs the function {type(form).__name__}, which gdew lacks."
@@ -307,11 +294,9 @@ class Lifter:
         if len(axes) > 1 or (axes and whole.has(*axes)):
             raise Irregular
         lifted = e.Div(self(part, axes), self(whole))
-        return (
-            standard("softmax", lifted.numerator.arguments, lifted)
-            if axes and isinstance(lifted.numerator, e.Apply)
-            else lifted
-        )
+        if axes and isinstance(lifted.numerator, e.Apply):
+            return standard("softmax", lifted.numerator.arguments, lifted)
+        return lifted
 
     def _element(self, element: Element, axes: Axes) -> e.Expr:
         leaf, coordinates = element.leaf, element.coordinates
@@ -397,3 +382,10 @@ class Lifter:
                 raise Irregular
             return e.Entry(derivative, tuple(map(self, at)))
         return derivative if axes == (*inner, *at) else e.Transpose(derivative)
+
+
+def _letters_like(usual: Name | None) -> str:
+    """The letters to try for an index: those of rounds, or those of coordinates."""
+    if usual is None or usual.letter == "k":
+        return "jiklsr"
+    return "tsrikl" if usual.letter in "tsr" else "ijklsr"

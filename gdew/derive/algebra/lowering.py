@@ -164,25 +164,17 @@ class Lowering:
         value = self(branch.value, at)
         for test in branch.conditions:
             left, right = self(test.left), self(test.right)
-            if (
-                test.sign == "="
-                and otherwise == 0
-                and left.is_integer
-                and right.is_integer
-                and value.is_Number
-            ):
+            is_indicator = otherwise == 0 and value.is_Number
+            if test.sign == "=" and is_indicator and left.is_integer and right.is_integer:
                 value *= Delta(left, right, sp.oo)
-            elif test.sign in "=≠":
-                value = Choice(
-                    left - right,
-                    Choice.EQUAL,
-                    *(value, otherwise)[:: 1 if test.sign == "=" else -1],
-                )
+            elif test.sign == "=":
+                value = Choice(left - right, Choice.EQUAL, value, otherwise)
+            elif test.sign == "≠":
+                value = Choice(left - right, Choice.EQUAL, otherwise, value)
             else:
+                gap = left - right if test.sign in ">≥" else right - left
                 kind = Choice.ABOVE if test.sign in "<>" else Choice.AT_LEAST
-                value = Choice(
-                    left - right if test.sign in ">≥" else right - left, kind, value, otherwise
-                )
+                value = Choice(gap, kind, value, otherwise)
         return value
 
 

@@ -59,12 +59,8 @@ class Normaliser:
         for _ in range(4):
             lowest: dict[Form, Form] = {}
             for factor in chain.from_iterable(map(sp.Mul.make_args, sp.Add.make_args(form))):
-                if (
-                    factor.is_Pow
-                    and factor.base.is_Add
-                    and factor.exp.is_Rational
-                    and factor.exp < 0
-                ):
+                is_power_of_sum = factor.is_Pow and factor.base.is_Add
+                if is_power_of_sum and factor.exp.is_Rational and factor.exp < 0:
                     lowest[factor.base] = min(factor.exp, lowest.get(factor.base, 0))
             if not lowest:
                 break
@@ -173,9 +169,8 @@ class Normaliser:
         orders = list(_orders(factors, ranges))
         self._spend(len(orders) * len(ranges) ** 2)
         best = min((_nested(sp.Mul(*factors), order, ranges) for order in orders), key=_key)
-        return (
-            self(best) if not term.has(index) or (term.has(Delta) and not best.has(Delta)) else best
-        )
+        lost_its_delta = term.has(Delta) and not best.has(Delta)
+        return self(best) if lost_its_delta or not term.has(index) else best
 
     def _peeled(self, term: Form, index: Form, first: Form, last: Form) -> Form:
         """Move the limits to 1 and to a bare size, where the range cannot turn inside out."""
@@ -191,19 +186,18 @@ class Normaliser:
         if not all((high - low + 1).is_nonnegative for low, high in (ends, (first, last))):
             return None
         value = replaced(term, {index: edge})
-        if value.has(sp.zoo, sp.nan) or any(
-            p.exp.is_negative and p.base.has(index) for p in term.atoms(sp.Pow) if step < 0
-        ):
+        divides = any(p.exp.is_negative and p.base.has(index) for p in term.atoms(sp.Pow))
+        # A term that the range is widened to take in may be one that divides by zero.
+        if value.has(sp.zoo, sp.nan) or (step < 0 and divides):
             return None
         return self._summed(term, index, sp.Tuple(*ends)) + self(step * value)
 
 
 def _key(form: Form) -> str:
-    return (
-        str(sp.srepr(form))
-        if not form.args
-        else f"{type(form).__name__}({','.join(map(_key, form.args))})"
-    )
+    """A text to order forms by."""
+    if not form.args:
+        return str(sp.srepr(form))
+    return f"{type(form).__name__}({','.join(map(_key, form.args))})"
 
 
 def _signs_absorbed(term: Form) -> Form:
@@ -280,9 +274,8 @@ def _orders(factors: Sequence[Form], ranges: Ranges) -> Iterator[list[Form]]:
         return (_key(ranges[index]), *sorted(_key(use.xreplace(names)) for use in uses))
 
     ties = [list(group) for _, group in groupby(sorted(ranges, key=role), key=role)]
-    for choice in islice(
-        product(*(islice(permutations(tie), _MAX_ORDERS) for tie in ties)), _MAX_ORDERS
-    ):
+    choices = product(*(islice(permutations(tie), _MAX_ORDERS) for tie in ties))
+    for choice in islice(choices, _MAX_ORDERS):
         yield list(chain.from_iterable(choice))
 
 

@@ -6,18 +6,16 @@ import sympy as sp
 
 from gdew.derive.algebra.nodes import Form
 
+_HIGHEST_POWER = 8
+
 
 def masked(form: Form, keep: Form = None) -> tuple[Form, dict[Form, Form]]:
     """`form` with plain symbols for its entries and sums, for SymPy's solvers; and the way back."""
     symbols: dict[Form, Form] = {}
 
     def mask(part: Form) -> Form:
-        if (
-            part.is_Add
-            or part.is_Mul
-            or part.is_Pow
-            or (isinstance(part, sp.Function) and (keep is not None and part.has(keep)))
-        ):
+        is_kept = keep is not None and isinstance(part, sp.Function) and part.has(keep)
+        if part.is_Add or part.is_Mul or part.is_Pow or is_kept:
             return part.func(*map(mask, part.args))
         if not part.args:
             return part
@@ -37,7 +35,9 @@ def factored(form: Form) -> Form:
     if len(growths) > 1:
         form = form / sp.Mul(*growths) * sp.exp(factored(sp.Add(*(f.args[0] for f in growths))))
     plain, back = masked(form)
-    if any(power.exp.is_Integer and abs(power.exp) > 8 for power in plain.atoms(sp.Pow)):
+    if any(
+        power.exp.is_Integer and abs(power.exp) > _HIGHEST_POWER for power in plain.atoms(sp.Pow)
+    ):
         return form
     return sp.factor(plain).xreplace(back)
 
@@ -46,7 +46,7 @@ def coefficients(form: Form, z: Form) -> list[Form] | None:
     """The coefficients of a polynomial in `z` of degree at most 2, highest first."""
     plain, back = masked(form, z)
     if not plain.is_polynomial(z) or any(
-        p.exp.is_Integer and p.exp > 8 for p in plain.atoms(sp.Pow)
+        p.exp.is_Integer and p.exp > _HIGHEST_POWER for p in plain.atoms(sp.Pow)
     ):
         return None
     found = [sp.factor_terms(c).xreplace(back) for c in sp.Poly(plain, z).all_coeffs()]

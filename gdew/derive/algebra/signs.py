@@ -30,6 +30,8 @@ Definiteness = Literal["strict", "generic", "semi", ""]
 
 _FLIPPED: dict[Sign, Sign] = {"+": "-", "≥": "≤", "0": "0", "≤": "≥", "-": "+", "": ""}
 _STRENGTH: tuple[Definiteness, ...] = ("", "semi", "generic", "strict")
+_SIGN_OF: dict[Definiteness, Sign] = {"strict": "+", "generic": "≥", "semi": "≥", "": ""}
+_DEFINITENESS_OF: dict[Sign, Definiteness] = {"+": "strict", "≥": "generic", "0": "semi"}
 _LARGEST = 60
 
 
@@ -84,19 +86,16 @@ def _stand_in(sign: Sign) -> Form:
 
 def _from_facts(algebra: Algebra, form: Form) -> Sign:
     for fact in algebra.scope.facts:
-        if fact.sign in "<≤>≥≠" and not (fact.left.shape and fact.sign != "≠"):
-            if fact.sign == "≠":
-                if not fact.left.shape or not build.is_zero(fact.right):
-                    continue
-                fact = e.Relation(">", e.Norm(fact.left), e.ZERO)
-            if fact.right.shape:
-                continue
-            gap = algebra.lower(build.sub(fact.left, fact.right)) * (1 if fact.sign in ">≥" else -1)
-            sign: Sign = "+" if fact.sign in "<>" else "≥"
-            if gap.is_Pow and gap.exp == sp.S.Half:
-                gap = gap.base
-            if form in (gap, -gap):
-                return sign if form == gap else _FLIPPED[sign]
+        if fact.sign == "≠" and fact.left.shape and build.is_zero(fact.right):
+            fact = e.Relation(">", e.Norm(fact.left), e.ZERO)
+        if fact.sign not in "<≤>≥" or fact.left.shape or fact.right.shape:
+            continue
+        gap = algebra.lower(build.sub(fact.left, fact.right)) * (1 if fact.sign in ">≥" else -1)
+        sign: Sign = "+" if fact.sign in "<>" else "≥"
+        if gap.is_Pow and gap.exp == sp.S.Half:
+            gap = gap.base
+        if form in (gap, -gap):
+            return sign if form == gap else _FLIPPED[sign]
     return ""
 
 
@@ -119,11 +118,17 @@ def _from_bounds(algebra: Algebra, form: Form, extra: dict[Form, Domain]) -> Sig
         values += [end for end, bound in ((low, lower), (high, upper)) if bound and bound.closed]
         changed = (sp.factor(form.xreplace({atom: value})) for value in values)
         signs = {sign_of(algebra, each, extra) for each in changed if not each.has(sp.zoo, sp.nan)}
-        for whole, parts in (("+", "+"), ("-", "-"), ("0", "0"), ("≥", "+≥0"), ("≤", "-≤0")):
-            if signs and signs <= set(parts):
-                return whole  # type: ignore[return-value]
-        return ""
+        return _shared(signs)
     return ""
+
+
+def _shared(signs: set[Sign]) -> Sign:
+    """The most that can be said of a value that has one of these signs."""
+    if len(signs) < 2:
+        return next(iter(signs), "")
+    if signs <= {"+", "≥", "0"}:
+        return "≥"
+    return "≤" if signs <= {"-", "≤", "0"} else ""
 
 
 def _outer_atoms(form: Form) -> set[Form]:
@@ -149,11 +154,9 @@ def _domain(algebra: Algebra, atom: Form) -> Domain:
         shrinks = atom.base.is_nonnegative and sign_of(algebra, 1 - atom.base) == "+"
         return Domain(lower=Bound(e.ZERO, True), upper=unit.upper) if shrinks else Domain()
     symbol = atom.leaf.template if isinstance(atom, Element) else algebra.leaves.scalars.get(atom)
-    return (
-        algebra.scope.domain(symbol)
-        if isinstance(symbol, e.Symbol) and symbol not in algebra.scope.sizes
-        else Domain()
-    )
+    if isinstance(symbol, e.Symbol) and symbol not in algebra.scope.sizes:
+        return algebra.scope.domain(symbol)
+    return Domain()
 
 
 def _from_quadratic_form(algebra: Algebra, form: Form) -> Sign:
@@ -161,19 +164,14 @@ def _from_quadratic_form(algebra: Algebra, form: Form) -> Sign:
         return ""
     factors = build.factors_of(algebra.lift(form))
     kind = _sandwich(algebra, factors) if len(factors) > 2 else ""
-    return "+" if kind == "strict" else "≥" if kind else ""
+    return _SIGN_OF[kind]
 
 
 def definiteness(algebra: Algebra, matrix: e.Expr) -> Definiteness:
     """How positive a symmetric matrix is, from the way it is built."""
     for fact in algebra.scope.facts:
         if fact.sign in "≻⪰" and unnamed(fact.left) == unnamed(matrix):
-            least = (
-                algebra.sign(fact.right)
-                if not fact.right.shape
-                else "0" * build.is_zero(fact.right)
-                or {"strict": "+", "": ""}.get(definiteness(algebra, fact.right), "≥")
-            )
+            least = _least_eigenvalue(algebra, fact.right)
             if least in ("+", "≥", "0"):
                 return "strict" if fact.sign == "≻" or least == "+" else "semi"
     if len(matrix.axes) < 2:
@@ -206,8 +204,15 @@ def definiteness(algebra: Algebra, matrix: e.Expr) -> Definiteness:
     return ""
 
 
+def _least_eigenvalue(algebra: Algebra, side: e.Expr) -> Sign:
+    """Its sign, for a side of ≻. There a scalar stands for that multiple of the identity."""
+    if not side.shape:
+        return algebra.sign(side)
+    return "0" if build.is_zero(side) else _SIGN_OF[definiteness(algebra, side)]
+
+
 def _of_sign(sign: Sign) -> Definiteness:
-    return "strict" if sign == "+" else "generic" if sign == "≥" else "semi" if sign == "0" else ""
+    return _DEFINITENESS_OF.get(sign, "")
 
 
 def _weakest(*kinds: Definiteness) -> Definiteness:
