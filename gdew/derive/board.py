@@ -10,7 +10,7 @@ from gdew.derive.algebra import Algebra
 from gdew.derive.algebra.nodes import Delta
 from gdew.derive.algebra.reduction import replaced
 from gdew.derive.algebra.scalars import factored
-from gdew.derive.derivation import CannotDerive, Step
+from gdew.derive.derivation import CannotDerive, Conditions, Given, Step
 from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.names import Name
@@ -18,8 +18,6 @@ from gdew.notation.scope import Bound, Domain, Scope
 from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols, fresh_name, names_in, rewrite, visible_size
 
-Given = tuple[tuple[e.Symbol, e.Expr], ...]
-Conditions = tuple[e.Relation, ...]
 Letters = Sequence[str | Name]
 
 _WORTH_A_NAME = 9
@@ -86,9 +84,9 @@ class Board:
 
     def index(self, size: e.Expr) -> e.Symbol:
         """A symbol for a typical coordinate."""
-        free = {name for name, _ in self.scope.symbols}
-        free |= {symbol.name for symbol in free_symbols(self.problem)}
-        return self.declare(e.Symbol(fresh_name(free, "klji")), index_domain(e.Span(e.ONE, size)))
+        taken = {name for name, _ in self.scope.symbols}
+        taken |= {symbol.name for symbol in free_symbols(self.problem)}
+        return self.declare(e.Symbol(fresh_name(taken, "klji")), index_domain(e.Span(e.ONE, size)))
 
     def abbreviate(self, value: e.Expr, letters: Letters, *, always: bool = False) -> e.Expr:
         """A name that simplification leaves closed, if `value` is a sum or is long."""
@@ -181,14 +179,12 @@ class Board:
         for factor in sp.Mul.make_args(factored(form)):
             base, power = factor.as_base_exp()
             is_scale = len(at) < 2 or not factor.has(*at)
-            if not (is_scale and algebra.sign_of(factor) == "+"):
-                kept.append(
-                    base
-                    if is_scale
-                    and (power == -1 or not power.is_integer)
-                    and not isinstance(factor, sp.exp)
-                    else factor
-                )
+            if is_scale and algebra.sign_of(factor) == "+":
+                continue
+            has_sign_of_base = (power == -1 or not power.is_integer) and not isinstance(
+                factor, sp.exp
+            )
+            kept.append(base if is_scale and has_sign_of_base else factor)
         plain = sp.Mul(*kept)
         lifted = algebra.lift(plain, at, shape) if at and plain.has(*at) else algebra.lift(plain)
         match lifted:

@@ -86,9 +86,9 @@ def _function(d: Differentiator, form: Form) -> Applied:
         raise CannotDerive("gdew does not differentiate in a whole number.")
     name = type(form).__name__
     away = ", away from its kink" if isinstance(form, KINKS) else ""
-    varying = [(at, arg) for at, arg in enumerate(form.args, 1) if d.varies(arg)]
     is_flat = isinstance(form, sp.floor | sp.ceiling)
-    terms = (form.fdiff(at) * d.pending(arg) for at, arg in varying if not is_flat)
+    varying = [] if is_flat else [(at, arg) for at, arg in enumerate(form.args, 1) if d.varies(arg)]
+    terms = (form.fdiff(at) * d.pending(arg) for at, arg in varying)
     return Applied(f"chain rule for {_SPOKEN.get(name, name.lower())}{away}", sp.Add(*terms))
 
 

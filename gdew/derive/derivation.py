@@ -15,6 +15,9 @@ Format = Literal["text", "latex", "markdown", "json"]
 Prose = tuple[str | Expr, ...]
 """Plain text with mathematics in it."""
 
+Conditions = tuple[Relation, ...]
+Given = tuple[tuple[Symbol, Expr], ...]
+
 
 @dataclass(frozen=True)
 class Step:
@@ -22,9 +25,9 @@ class Step:
 
     statement: Relation
     reason: Prose
-    conditions: tuple[Relation, ...] = ()
+    conditions: Conditions = ()
     """What the step needs. Those that the declarations do not imply narrow the result."""
-    given: tuple[tuple[Symbol, Expr], ...] = ()
+    given: Given = ()
     """The statement holds where these unknowns, such as a minimiser and its multiplier, take
     these values, each of which may use the earlier ones. In all other symbols it is an identity."""
 

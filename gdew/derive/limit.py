@@ -22,12 +22,7 @@ def solve_limit(board: Board, problem: e.Limit, body: e.Expr) -> e.Expr:
     value, side = sp.nan, "+" if is_edge else "+-"
     if known and not hidden:
         with suppress(NotImplementedError, ValueError, TypeError):
-            value = sp.limit(
-                plain,
-                variable,
-                target,
-                side,
-            )
+            value = sp.limit(plain, variable, target, side)
     if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.Limit, sp.AccumBounds):
         board.refuse("gdew finds no finite value for this limit.")
     result = algebra.shortest(value.xreplace(back), at, body.shape)

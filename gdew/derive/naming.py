@@ -14,11 +14,9 @@ def folded(expr: e.Expr, names: Mapping[e.Expr, e.Expr]) -> e.Expr:
     """`expr` with each part that is a key of `names` replaced, largest first."""
     if expr in names:
         return names[expr]
-    return (
-        expr
-        if isinstance(expr, e.Named) and expr.standard
-        else map_children(expr, lambda part: folded(part, names))
-    )
+    if isinstance(expr, e.Named) and expr.standard:
+        return expr
+    return map_children(expr, lambda part: folded(part, names))
 
 
 def _parts(
@@ -45,14 +43,18 @@ def with_repeats_named(board: Board, result: e.Expr) -> e.Expr:
         if not repeated:
             return result
         part, indices = max(repeated, key=lambda key: visible_size(key[0]))
-        is_share = isinstance(part, e.Named)
-        letters = (
-            "MPQ" if len(part.axes) == 2 else "pqs" if is_share else "rzv" if part.shape else "szc"
-        )
-        symbol = e.Symbol(board.name(letters), part.shape, len(indices))
+        symbol = e.Symbol(board.name(_letters_for(part)), part.shape, len(indices))
         result = folded(
             result, {part: e.Named(e.Member(symbol, indices) if indices else symbol, part)}
         )
+
+
+def _letters_for(part: e.Expr) -> str:
+    if len(part.axes) == 2:
+        return "MPQ"
+    if isinstance(part, e.Named):  # A softmax or a sigmoid, and so a probability.
+        return "pqs"
+    return "rzv" if part.shape else "szc"
 
 
 def _deserves_a_name(part: e.Expr) -> bool:

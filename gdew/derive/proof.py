@@ -11,6 +11,7 @@ from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.scope import Definition, Domain, Scope, substitute_indices
 from gdew.notation.traversal import (
+    depends_on,
     free_symbols,
     map_children,
     node_count,
@@ -62,33 +63,22 @@ def _with_closed_definitions(scope: Scope) -> Scope:
     definitions = []
     for target, stated in scope.definitions:
         value = _closed(stated, scope)
-        looks_back = free_symbols(target.indices[0]) and restarted(
-            Board(scope, value), target, value
-        )
-        definitions.append(Definition(target, looks_back or value))
+        if free_symbols(target.indices[0]):
+            value = restarted(Board(scope, value), target, value) or value
+        definitions.append(Definition(target, value))
     return replace(scope, definitions=tuple(definitions))
 
 
 def _counters(statement: e.Relation, scope: Scope) -> list[e.Symbol]:
-    members = [node for node in walk(statement) if isinstance(node, e.Member | e.Span)]
-    indices = (node.indices[0] if isinstance(node, e.Member) else node.last for node in members)
+    """The symbols that count members or terms, and that nothing else ties down."""
+    nodes = [node for node in walk(statement) if isinstance(node, e.Member | e.Span)]
+    indices = (node.indices[0] if isinstance(node, e.Member) else node.last for node in nodes)
     symbols = dict.fromkeys(symbol for index in indices for symbol in free_symbols(index))
-    shapes = {size for symbol in scope.symbols.values() for size in symbol.shape}
-    bounds = {
-        s
-        for d in scope.domains.values()
-        for b in (d.lower, d.upper)
-        if b
-        for s in free_symbols(b.value)
-    }
-    in_facts = {symbol for fact in scope.facts for symbol in free_symbols(fact)}
-    return [
-        s
-        for s in symbols
-        if s in free_symbols(statement)
-        and s not in shapes | bounds
-        and (s not in in_facts or s not in scope.sizes)
-    ]
+    ends = (end for d in scope.domains.values() for end in (d.lower, d.upper) if end)
+    tied = {size for symbol in scope.symbols.values() for size in symbol.shape}
+    tied |= {symbol for end in ends for symbol in free_symbols(end.value)}
+    tied |= {s for fact in scope.facts for s in free_symbols(fact) if s in scope.sizes}
+    return [symbol for symbol in symbols if depends_on(statement, symbol) and symbol not in tied]
 
 
 def _by_induction(left: e.Expr, right: e.Expr, counter: e.Symbol, scope: Scope) -> bool:

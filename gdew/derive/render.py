@@ -10,7 +10,9 @@ from gdew.derive.derivation import Derivation, Derived, Format, Prose, Step
 from gdew.notation.escaping import escape_latex, escape_markdown
 from gdew.notation.expression import Expr, Relation
 from gdew.notation.latex import to_latex
+from gdew.notation.scope import Scope
 from gdew.notation.text import to_text
+from gdew.rules.rule import Update
 
 
 class _Writer(ABC):
@@ -46,17 +48,17 @@ class _Writer(ABC):
             self.heading(rule.title, 1) if rule.title else "",
             self.sentence("Let", layout.given(derived)),
         ]
-        sections = layout.sections(derived)
-        for section in sections:
+        for section in layout.sections(derived):
             blocks += self.section(section)
         if update:
             equations = layout.equations(update.equations)
             is_derived = any(each.steps and each.subject for each in derived.derivations)
             title = "The rule" if is_derived else "The rule, which is stated, not derived"
-            blocks += [self.heading(title, 2), self.display(equations)]
-            blocks += [self.sentence("Here", layout.explained(equations, scope=derived.scope))]
             blocks += [
-                self.sentence("It starts from", [update.start, *layout.equations(update.initial)])
+                self.heading(title, 2),
+                self.display(equations),
+                self.sentence("Here", layout.explained(equations, scope=derived.scope)),
+                self.sentence("It starts from", [update.start, *layout.equations(update.initial)]),
             ]
         return "\n\n".join(block for block in blocks if block) + "\n"
 
@@ -64,8 +66,8 @@ class _Writer(ABC):
         blocks = [
             self.heading(section.title, 2) if section.title else "",
             self.display([section.problem]),
+            self.sentence("Here", section.where),
         ]
-        blocks.append(self.sentence("Here", section.where))
         if not section.lines:
             return [*blocks, "There is nothing to derive: this is already a closed form."]
         return [
@@ -155,44 +157,46 @@ def _all(exprs: Iterable[Expr]) -> list[dict[str, str]]:
 
 
 def _data(derived: Derived) -> dict[str, Any]:
-    update = derived.update
     return {
         "name": derived.rule.name,
         "title": derived.rule.title,
         "let": _all(layout.given(derived)),
-        "derivations": [
-            {
-                "title": section.title,
-                "problem": _both(section.problem) | {"where": _all(section.where)},
-                "steps": [
-                    {
-                        "number": line.number,
-                        **_both(line.statement),
-                        "reason": _Text().prose(line.reason),
-                        "conditions": _all(line.conditions),
-                        "where": _all(line.where),
-                    }
-                    for line in section.lines
-                ],
-                "result": _both(_right(section.result)) | {"where": _all(section.result_where)},
-                "assumptions": _all(section.assumptions),
-                "doubt": section.doubt,
-            }
-            for section in layout.sections(derived)
-        ],
-        "update": update
-        and {
-            "start": _both(update.start),
-            "initial": _all(layout.equations(update.initial)),
-            "equations": _all(equations := layout.equations(update.equations)),
-            "where": _all(layout.explained(equations, scope=derived.scope)),
-            "hyperparameters": [each.symbol.name.identifier for each in update.hyperparameters],
-        },
+        "derivations": [_section_data(section) for section in layout.sections(derived)],
+        "update": _update_data(derived.update, derived.scope) if derived.update else None,
     }
 
 
-def _right(result: Expr) -> Expr:
-    return result.right if isinstance(result, Relation) else result
+def _section_data(section: layout.Section) -> dict[str, Any]:
+    result = section.result.right if isinstance(section.result, Relation) else section.result
+    return {
+        "title": section.title,
+        "problem": _both(section.problem) | {"where": _all(section.where)},
+        "steps": [_line_data(line) for line in section.lines],
+        "result": _both(result) | {"where": _all(section.result_where)},
+        "assumptions": _all(section.assumptions),
+        "doubt": section.doubt,
+    }
+
+
+def _line_data(line: layout.Line) -> dict[str, Any]:
+    return {
+        "number": line.number,
+        **_both(line.statement),
+        "reason": _Text().prose(line.reason),
+        "conditions": _all(line.conditions),
+        "where": _all(line.where),
+    }
+
+
+def _update_data(update: Update, scope: Scope) -> dict[str, Any]:
+    equations = layout.equations(update.equations)
+    return {
+        "start": _both(update.start),
+        "initial": _all(layout.equations(update.initial)),
+        "equations": _all(equations),
+        "where": _all(layout.explained(equations, scope=scope)),
+        "hyperparameters": [each.symbol.name.identifier for each in update.hyperparameters],
+    }
 
 
 def render(derived: Derived, format: Format) -> str:

@@ -44,7 +44,8 @@ class Solver:
         board.write(problem, value, "Put this back into the formula.")
         simpler = board.algebra.simplify(value)
         # A coordinate of an array is better worked out, even if that is a little longer.
-        if visible_size(simpler) >= visible_size(value) + 4 * isinstance(value, e.Entry):
+        allowance = 4 if isinstance(value, e.Entry) else 0
+        if visible_size(simpler) >= visible_size(value) + allowance:
             return value
         board.write(problem, simpler, "Simplify.")
         return simpler
@@ -109,12 +110,10 @@ class Solver:
             board.refuse("gdew does not derive inside a sum over subsets.")
         if index in board.scope.symbols.values() or depends_on(board.problem, index):
             index = e.Symbol(board.name("ijsrk"))
-        board.declare(
-            index,
-            index_domain(span)
-            if isinstance(span, e.Span)
-            else board.scope.domain(free_symbols(span)[0]),
-        )
+        if isinstance(span, e.Span):
+            board.declare(index, index_domain(span))
+        else:
+            board.declare(index, board.scope.domain(free_symbols(span)[0]))
         body = board.opened(self._closed(substitute(binder.body, {binder.variable: index})))
         return replace(binder, variable=index, body=body)
 

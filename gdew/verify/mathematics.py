@@ -6,10 +6,10 @@ from functools import partial
 from typing import cast
 
 from gdew import derive
-from gdew.derive.derivation import Derivation, Derived
+from gdew.derive.derivation import Derivation, Derived, Given
 from gdew.errors import GdewError
 from gdew.notation.domains import declarations_of
-from gdew.notation.expression import Expr, Member, Relation, Symbol
+from gdew.notation.expression import Expr, Member, Relation
 from gdew.notation.scope import Definition, Domain, Scope
 from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols, substitute
@@ -30,7 +30,7 @@ class Statement:
     title: str
     relation: Relation
     scope: Scope
-    given: tuple[tuple[Symbol, Expr], ...] = ()
+    given: Given = ()
     provable: bool = False
     """Whether to ask the engine for a proof too. Its own steps are left to the oracle alone."""
 

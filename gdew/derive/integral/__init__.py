@@ -36,6 +36,7 @@ from gdew.notation.text import to_text
 from gdew.notation.traversal import depends_on, node_count, rewrite, visible_size, walk
 
 _LONG_KERNEL = 12
+_BACKWARDS = "put the smaller limit of the integral below."
 
 
 class _Mass(NamedTuple):
@@ -53,17 +54,8 @@ class Integrator:
     def __call__(self, problem: e.Integral, body: e.Expr) -> e.Expr:
         """The value of `problem`, whose integrand is `body` once that is in closed form."""
         board, variable, region = self.board, problem.variable, problem.region
-        if isinstance(region, e.Box) and e.INFINITY not in walk(region):
-            width = board.algebra.tidy(build.sub(region.upper, region.lower))
-            board.positive(width, "put the smaller limit of the integral below.", strict=False)
-        elif isinstance(region, e.Box) and (
-            region.lower == e.INFINITY or region.upper == e.Neg(e.INFINITY)
-        ):
-            board.refuse("put the smaller limit of the integral below.")
+        _check_region(board, problem)
         outside = board.scope.domain(variable)
-        for fact in () if depends_on(board.problem, variable) else board.scope.facts:
-            if depends_on(fact, variable):
-                board.refuse(f"gdew cannot integrate over the region where {to_text(fact)}.")
         board.declare(variable, _interior(region))
         body = rewrite(
             body, lambda n: board.opened(n) if n in board.kept and depends_on(n, variable) else n
@@ -114,9 +106,8 @@ class Integrator:
             return None
         reason = f"Divided by its mass, the kernel is a {law.family} density."
         board.write(e.Div(parts.kernel, mass.named), law.density, reason)
-        is_linear = degree(
-            board.algebra, board.algebra.lower.typical(parts.polynomial)[0], variable
-        ) in (0, 1)
+        entry, _ = board.algebra.lower.typical(parts.polynomial)
+        is_linear = degree(board.algebra, entry, variable) in (0, 1)
         spread = () if is_linear else (" and its covariance ", board.algebra.tidy(law.covariance))
         value = build.mul(mass.named, moment)
         board.write(integral, value, "Its mean is ", law.mean, *spread, ".")
@@ -163,7 +154,7 @@ class Integrator:
         values = {mass.named: mass.law.mass for mass in self.masses.values()}
         unmassed = board.algebra.tidy(rewrite(value, lambda n: values.get(n, n)))
         opened = self._gammas_cancelled(board.opened(value))
-        result = min(opened, unmassed, key=lambda each: node_count(each) - 2 * (each is opened))
+        result = opened if node_count(opened) <= node_count(unmassed) + 2 else unmassed
         board.write(problem, result, "Write out the abbreviations.")
         if (updated := rank_one_form(board.algebra, result)) != result:
             result = board.algebra.simplify(updated)
@@ -196,6 +187,19 @@ class Integrator:
             if gap.is_Integer and 0 < gap <= HIGHEST_DEGREE:
                 form = form.xreplace({high: low * sp.Mul(*(low.args[0] + k for k in range(gap)))})
         return algebra.shortest(form, at, value.shape)
+
+
+def _check_region(board: Board, problem: e.Integral) -> None:
+    variable, region = problem.variable, problem.region
+    if isinstance(region, e.Box):
+        if e.INFINITY not in walk(region):
+            width = board.algebra.tidy(build.sub(region.upper, region.lower))
+            board.positive(width, _BACKWARDS, strict=False)
+        elif region.lower == e.INFINITY or region.upper == e.Neg(e.INFINITY):
+            board.refuse(_BACKWARDS)
+    for fact in board.scope.facts:
+        if depends_on(fact, variable) and not depends_on(board.problem, variable):
+            board.refuse(f"gdew cannot integrate over the region where {to_text(fact)}.")
 
 
 def _interior(region: e.Box | e.Simplex) -> Domain:

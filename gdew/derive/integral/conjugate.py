@@ -9,6 +9,7 @@ from gdew.derive.algebra.nodes import Form, ProductOver, new_index, whole_range
 from gdew.derive.algebra.reduction import logarithm, over, replaced, total
 from gdew.derive.algebra.scalars import masked
 from gdew.derive.board import Board
+from gdew.derive.derivation import Conditions
 from gdew.derive.differentiation import Differentiator
 from gdew.derive.integral.integrand import NO_CLOSED_FORM, Integrand
 from gdew.derive.integral.law import Law
@@ -44,9 +45,7 @@ class _Kernel:
             form = over(ProductOver, form, index, whole_range(size))
         return self.board.algebra.lift(form)
 
-    def parameter(
-        self, form: Form, letters: list[str], edge: str
-    ) -> tuple[e.Expr, tuple[e.Relation, ...]]:
+    def parameter(self, form: Form, letters: list[str], edge: str) -> tuple[e.Expr, Conditions]:
         value = self.array(form)
         # A polynomial may vanish at a finite edge, and so tame a kernel that diverges there.
         is_sure = self.parts.polynomial == e.ONE or edge == "at infinity"
@@ -54,9 +53,7 @@ class _Kernel:
         conditions = self.board.positive(value, failure)
         return self.board.abbreviate(value, letters), conditions
 
-    def matched(
-        self, shape: e.Expr, point: e.Expr, family: str, conditions: tuple[e.Relation, ...]
-    ) -> e.Expr:
+    def matched(self, shape: e.Expr, point: e.Expr, family: str, conditions: Conditions) -> e.Expr:
         """The constant c with kernel = c · shape, found at `point` and written as a step."""
         algebra, kernel = self.board.algebra, build.apply("exp", self.parts.exponent)
         gap = logarithm(algebra.lower(kernel)) - logarithm(algebra.lower(unnamed(shape)))
@@ -120,15 +117,8 @@ def _gamma(kernel: _Kernel, power: Form, steepness: Form) -> Law:
         standard, build.ones(kernel.variable.shape), "Gamma", at_zero + at_infinity
     )
     volume = kernel.product(sp.gamma(a) / b**a)
-    return _law(
-        "Gamma",
-        kernel,
-        constant,
-        standard,
-        volume,
-        kernel.array(a / b),
-        kernel.diagonal(a / b**2),
-    )
+    mean, variance = kernel.array(a / b), kernel.diagonal(a / b**2)
+    return _law("Gamma", kernel, constant, standard, volume, mean, variance)
 
 
 def _beta(kernel: _Kernel, successes: Form, failures: Form) -> Law:
@@ -153,15 +143,8 @@ def _dirichlet(kernel: _Kernel, power: Form) -> Law:
     volume = e.Div(kernel.product(sp.gamma(a)), build.apply("gamma", whole))
     mean = e.Div(counts, whole)
     spread = build.sub(e.ArrayFunction("diag", mean), e.Mul((mean, e.Transpose(mean))))
-    return _law(
-        "Dirichlet",
-        kernel,
-        constant,
-        standard,
-        volume,
-        mean,
-        e.Div(spread, build.add(whole, e.ONE)),
-    )
+    covariance = e.Div(spread, build.add(whole, e.ONE))
+    return _law("Dirichlet", kernel, constant, standard, volume, mean, covariance)
 
 
 def _law(

@@ -1,6 +1,7 @@
 """A polynomial times the exponential of a linear function, between two limits."""
 
-from gdew.derive.board import Board, Conditions
+from gdew.derive.board import Board
+from gdew.derive.derivation import Conditions
 from gdew.derive.differentiation import derivative
 from gdew.derive.integral.integrand import Integrand
 from gdew.notation import build

@@ -33,9 +33,9 @@ def degree(algebra: Algebra, form: Form, variable: e.Symbol) -> int | None:
         return degree(algebra, form.args[0], variable)
     if form.is_Add or form.is_Mul:
         degrees = [d for arg in form.args if (d := degree(algebra, arg, variable)) is not None]
-        return (
-            None if len(degrees) < len(form.args) else sum(degrees) if form.is_Mul else max(degrees)
-        )
+        if len(degrees) < len(form.args):
+            return None
+        return sum(degrees) if form.is_Mul else max(degrees)
     if form.is_Pow and form.exp.is_Integer and 0 < form.exp <= HIGHEST_DEGREE:
         inner = degree(algebra, form.base, variable)
         return None if inner is None else inner * int(form.exp)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, NoReturn
 
-from gdew.derive.board import Conditions
+from gdew.derive.derivation import Conditions
 from gdew.derive.differentiation import derivative
 from gdew.derive.optimum.problem import Minimisation
 from gdew.derive.optimum.smooth import free_minimiser

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
-from gdew.derive.board import Board, Given, Letters
+from gdew.derive.board import Board, Letters
+from gdew.derive.derivation import Conditions, Given
 from gdew.derive.differentiation import derivative
 from gdew.notation import build
 from gdew.notation import expression as e
@@ -81,9 +83,7 @@ class Minimisation:
         names: Letters = [self.variable.name._replace(accent="tilde"), "z", "v"]
         return self.board.abbreviate(point, names)
 
-    def conclude(
-        self, value: e.Expr, *reason: str | e.Expr, conditions: tuple[e.Relation, ...] = ()
-    ) -> e.Expr:
+    def conclude(self, value: e.Expr, *reason: str | e.Expr, conditions: Conditions = ()) -> e.Expr:
         self.board.write(self.best, value, *reason, conditions=conditions, given=self.at_best)
         return value
 
@@ -169,17 +169,17 @@ def _bounded(
     variable, algebra = problem.variable, problem.board.algebra
 
     def is_variable(side: e.Expr) -> bool:
-        each = (
+        is_typical_entry = (
             isinstance(side, e.Entry)
             and side.array == variable
             and side.indices[0] in algebra.scope.guessed
         )
-        return side == variable or each
+        return side == variable or is_typical_entry
 
     if is_variable(large) and not _uses(small, large):
-        return _with(problem, "lower", Bound(small, closed))
+        return _tightened(problem, "lower", Bound(small, closed))
     if is_variable(small) and not _uses(large, small):
-        return _with(problem, "upper", Bound(large, closed))
+        return _tightened(problem, "upper", Bound(large, closed))
     match small:
         case e.Norm(inside, e.INFINITY) | e.Apply("abs", (inside,)) if not depends_on(
             large, variable
@@ -187,8 +187,8 @@ def _bounded(
             centre = algebra.tidy(build.sub(variable, inside))
             if not depends_on(centre, variable):
                 centre = e.ZERO if build.is_zero(centre) else centre
-                problem = _with(problem, "lower", Bound(build.sub(centre, large), closed))
-                return _with(problem, "upper", Bound(build.add(centre, large), closed))
+                problem = _tightened(problem, "lower", Bound(build.sub(centre, large), closed))
+                return _tightened(problem, "upper", Bound(build.add(centre, large), closed))
     return None
 
 
@@ -196,7 +196,7 @@ def _uses(expr: e.Expr, other: e.Expr) -> bool:
     return any(depends_on(expr, symbol) for symbol in free_symbols(other))
 
 
-def _with(problem: Minimisation, end: str, bound: Bound) -> Minimisation:
+def _tightened(problem: Minimisation, end: Literal["lower", "upper"], bound: Bound) -> Minimisation:
     earlier = problem.lower if end == "lower" else problem.upper
     if build.is_zero(bound.value):
         bound = bound._replace(value=e.ZERO)

@@ -10,7 +10,7 @@ from gdew.derive.algebra.nodes import Element, Form, Over, SumOver, has_bound_in
 from gdew.derive.algebra.reduction import over, replaced, transform
 from gdew.derive.algebra.scalars import as_line, factored, slope_of
 from gdew.derive.algebra.signs import Sign, direction, sign_of
-from gdew.derive.board import Conditions, Given
+from gdew.derive.derivation import Conditions, Given
 from gdew.derive.differentiation import Differentiator
 from gdew.derive.optimum.problem import NOT_CONVEX, Minimisation
 from gdew.notation import build

@@ -13,8 +13,7 @@ from gdew.derive.algebra.nodes import (
 )
 from gdew.derive.algebra.scalars import as_line, coefficients, factored, slope_of
 from gdew.derive.algebra.signs import direction
-from gdew.derive.board import Conditions
-from gdew.derive.derivation import CannotDerive
+from gdew.derive.derivation import CannotDerive, Conditions
 from gdew.derive.optimum.problem import NO_CLOSED_FORM, Minimisation
 from gdew.derive.optimum.roots import Crossing, crossing
 from gdew.derive.optimum.scalar import Coordinate

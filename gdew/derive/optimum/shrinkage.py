@@ -100,15 +100,8 @@ def _towards_a_plane(
     reach = e.Div(problem.at(margin, free), stiffness)
     pull = build.apply("min", weight, build.apply("max", reach, least))
     reason = (
-        *(
-            "The other term has a subgradient ",
-            normal,
-            " times a number between ",
-            least,
-            " and ",
-            weight,
-        ),
-        ". Take the number that lands on the kink, or the nearest one allowed.",
+        *("The other term has a subgradient ", normal, " times a number between ", least),
+        *(" and ", weight, ". Take the number that lands on the kink, or the nearest one allowed."),
     )
     point = board.algebra.tidy(build.sub(free, build.mul(pull, direction)))
     return problem.conclude(point, *reason, conditions=conditions)

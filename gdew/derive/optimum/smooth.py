@@ -1,6 +1,6 @@
 """Quadratic objectives: free, on planes, or in a half-space."""
 
-from gdew.derive.board import Conditions
+from gdew.derive.derivation import Conditions
 from gdew.derive.differentiation import derivative
 from gdew.derive.optimum.problem import NOT_CONVEX, Minimisation
 from gdew.derive.quadratic import Quadratic, reciprocal

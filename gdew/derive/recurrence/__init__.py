@@ -111,9 +111,8 @@ def _normalised(board: Board, problem: Recurrence) -> e.Expr | None:
     steps = build.sub(problem.span.last, problem.span.first)
     starts_normalised = algebra.equal(build.reduced("sum", problem.start), e.ONE)
     at_zero = substitute(weights, {problem.state: build.zeros(value.shape)})
-    if not (starts_normalised or algebra.sign(steps) in ("+", "≥", "0")) or not algebra.equal(
-        at_zero, e.ZERO
-    ):
+    ends_normalised = starts_normalised or algebra.sign(steps) in ("+", "≥", "0")
+    if not (ends_normalised and algebra.equal(at_zero, e.ZERO)):
         return None
     if not algebra.equal(value.denominator, build.reduced("sum", weights)):
         return None
@@ -145,14 +144,14 @@ def _by_differences(
     last = board.symbol("ksr", domain=board.scope.domain(step))
     left = substitute_indices(build.sub(now, before), {step: last})
     gaps = Recurrence(
-        left,
-        build.sub(now, before),
-        build.sub(before, earlier),
-        step,
-        e.Span(first, last),
-        difference,
-        moved,
-        board.algebra.tidy(start),
+        member=left,
+        now=build.sub(now, before),
+        before=build.sub(before, earlier),
+        step=step,
+        span=e.Span(first, last),
+        state=difference,
+        value=moved,
+        start=board.algebra.tidy(start),
     )
     each = unrolled(board, gaps)
     if each is None:

@@ -85,12 +85,7 @@ def incremental(board: Board, definition: Definition) -> tuple[list[Definition],
     if candidate := restarted(board, target, unnamed(value)):
         return [Definition(target, candidate)], []
     equations, initial = [], []
-    while parts := [
-        p
-        for p in running_parts(board, value, round_)
-        if set(free_symbols(p.node)) <= set(free_symbols(value))
-    ]:
-        part = parts[0]
+    while part := _self_contained(board, value, round_):
         others = tuple(
             i for i in target.indices[1:] if any(depends_on(part.node, s) for s in free_symbols(i))
         )
@@ -105,18 +100,18 @@ def incremental(board: Board, definition: Definition) -> tuple[list[Definition],
             board.scope.with_symbol(family),
             definitions=(*board.scope.definitions, initial[-1], equations[-1]),
         )
-        board.write(
-            part.node,
-            now,
-            "Keep a running total, by ",
-            e.Relation("=", *equations[-1]),
-            " from ",
-            e.Relation("=", first, neutral),
-            ".",
-        )
+        advance, start = e.Relation("=", *equations[-1]), e.Relation("=", *initial[-1])
+        board.write(part.node, now, "Keep a running total, by ", advance, " from ", start, ".")
         value = substitute(value, {part.node: now})
     board.write(target, value, "Now a round costs the same however many came before.")
     return [*equations, Definition(target, value)], initial
+
+
+def _self_contained(board: Board, value: e.Expr, round_: e.Expr) -> Running | None:
+    """The innermost running part that does not use the index of a sum around it."""
+    free = set(free_symbols(value))
+    parts = running_parts(board, value, round_)
+    return next((part for part in parts if free.issuperset(free_symbols(part.node))), None)
 
 
 def write_incremental_form(board: Board, member: e.Member, value: e.Expr) -> None:
