@@ -87,7 +87,7 @@ def _by_induction(left: e.Expr, right: e.Expr, counter: e.Symbol, scope: Scope) 
         return False
 
     def at(side: e.Expr, index: e.Expr) -> e.Expr:
-        return _peeled(substitute_indices(side, {counter: index}), counter, scope)
+        return _peeled(substitute_indices(side, {counter: index}), counter)
 
     if not _equal_unfolded(at(left, domain.lower.value), at(right, domain.lower.value), scope):
         return False
@@ -105,7 +105,7 @@ def _by_induction(left: e.Expr, right: e.Expr, counter: e.Symbol, scope: Scope) 
     return False
 
 
-def _peeled(expr: e.Expr, counter: e.Symbol, scope: Scope) -> e.Expr:
+def _peeled(expr: e.Expr, counter: e.Symbol) -> e.Expr:
     """`expr` with the last term taken out of each sum that runs to `counter` + 1."""
 
     def change(node: e.Expr) -> e.Expr:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from gdew.notation.expression import Expr, Member, Relation, Symbol
@@ -83,4 +83,4 @@ class Rule:
     claims: tuple[Claim, ...] = ()
     same_as: Rule | None = None
     """A rule whose iterates this one claims to reproduce."""
-    figures: tuple[Mapping[str, Any], ...] = field(default=())
+    figures: tuple[Mapping[str, Any], ...] = ()

@@ -156,9 +156,7 @@ class Leaves:
         scale = sp.Mul(*(factor for factor in factors if not factor.has(*at)))
         return scale, sp.Mul(*(factor for factor in factors if factor.has(*at))), at
 
-    def _lifted(
-        self, entry: Form, at: tuple[Form, ...], like: e.Expr, lower: Lowering
-    ) -> tuple[e.Expr, Lowering]:
+    def _lifted(self, entry: Form, at: tuple[Form, ...], like: e.Expr) -> tuple[e.Expr, Lowering]:
         """A matrix with this entry, and a lowering that knows the outer indices in it."""
         outer = sorted(entry.atoms(sp.Dummy) - set(at), key=lambda index: index.dummy_index)
         names = {index: e.Symbol(Name("#", f"x{n}")) for n, index in enumerate(outer)}
@@ -179,7 +177,7 @@ class Leaves:
             return (
                 Delta(at[0], at[1], size) * replaced(scale * diagonal, {own[0]: at[0]}) ** exponent
             )
-        base, inner = self._lifted(rest, own, power.base, lower)
+        base, inner = self._lifted(rest, own, power.base)
         inner = Lowering(self, {**lower.bound, **inner.bound})
         chain = build.factors_of(base)
         if isinstance(base, e.Transpose):
@@ -212,7 +210,7 @@ class Leaves:
         if diagonal is not None and (is_det or diagonal == 1):
             value = over(ProductOver, diagonal, own[0], whole_range(size))
         else:
-            base, inner = self._lifted(rest, own, expr.operand, lower)
+            base, inner = self._lifted(rest, own, expr.operand)
             if is_det and isinstance(base, e.MatrixPower):
                 value = inner(e.Power(replace(expr, operand=base.base), base.exponent))
             elif is_det and isinstance(base, e.Table) and size == 2:
