@@ -7,12 +7,12 @@ from gdew.derive.board import Board
 from gdew.derive.derivation import CannotDerive, Derivation
 from gdew.derive.formulas import derivation_on, worked_out
 from gdew.derive.proof import proves
-from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.names import Name
 from gdew.notation.scope import Definition, Scope
 from gdew.notation.traversal import substitute
 from gdew.rules.rule import Rule, Update
+from gdew.rules.update import offset_of
 
 
 class _Translated(NamedTuple):
@@ -44,8 +44,8 @@ def equivalence(rule: Rule, twin: Rule) -> Derivation | None:
 def _translated(
     ours: Update, scope: Scope, theirs: Update, their_scope: Scope
 ) -> _Translated | None:
-    offsets = {build.split_offset(update.iterate.indices[0])[1] for update in (ours, theirs)}
-    if len(offsets) > 1 or theirs.iterate.shape != ours.iterate.shape:
+    same_round = offset_of(theirs.iterate) == offset_of(ours.iterate)
+    if not same_round or theirs.iterate.shape != ours.iterate.shape:
         return None
     renamed: dict[e.Symbol, e.Symbol] = dict(zip(theirs.streams, ours.streams, strict=True))
     renamed |= {theirs.iterate.family: ours.iterate.family, theirs.round: ours.round}

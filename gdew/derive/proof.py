@@ -20,6 +20,7 @@ from gdew.notation.traversal import (
     unnamed,
     walk,
 )
+from gdew.rules.update import is_birth
 
 _MAX_NODES = 3000
 
@@ -158,7 +159,7 @@ def _definition_of(member: e.Member, scope: Scope) -> e.Expr | None:
                 return value
             if len(own) > 1 and not all(map(free_symbols, own[1:])):
                 return None
-        elif len(set(own)) < len(own):
+        elif is_birth(definition):
             return value  # A member that may be newborn has no one definition.
         else:
             gap = build.shifted(index, -scope.first_defined(definition))

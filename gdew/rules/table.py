@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 from collections.abc import Collection
 from difflib import get_close_matches
@@ -12,6 +13,8 @@ from gdew.errors import GdewError
 from gdew.files import read_text
 
 _CONTROLS = {"\b": "b", "\t": "t", "\n": "n", "\f": "f", "\r": "r"}
+_SWALLOWED = re.compile(r"[\b\t\f\r](?=[^\W\d_])|\n(?=abla|u )")
+"""What is left of a command such as \\beta in "double quotes". Other line breaks are meant."""
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
@@ -52,14 +55,12 @@ class Table:
         if required and not formulas:
             raise self.error(f"{key} is missing.")
         for formula in formulas:
-            for at, character in enumerate(formula[:-1]):
-                glued = formula[at + 1].isalpha() and character in _CONTROLS
-                if glued and (character != "\n" or formula[at + 1 :].startswith(("abla", "u "))):
-                    command = f"\\{_CONTROLS[character]}{formula[at + 1 :].split()[0]}"
-                    raise self.error(
-                        f"in {key}, TOML took the start of {command} for an escape. "
-                        "Put formulas in 'single quotes'."
-                    )
+            if escape := _SWALLOWED.search(formula):
+                command = f"\\{_CONTROLS[escape[0]]}{formula[escape.end() :].split()[0]}"
+                raise self.error(
+                    f"in {key}, TOML took the start of {command} for an escape. "
+                    "Put formulas in 'single quotes'."
+                )
         return formulas
 
     def formula(self, key: str) -> str:
@@ -90,7 +91,8 @@ def read_table(path: Path, keys: Collection[str], format: int) -> Table:
         table = Table(tomllib.loads(read_text(path)), str(path))
     except tomllib.TOMLDecodeError as error:
         is_escape = "Unescaped" in str(error) or "hex value" in str(error)
-        hint = " LaTeX goes in 'single quotes', where a backslash is just a backslash." * is_escape
+        advice = " LaTeX goes in 'single quotes', where a backslash is just a backslash."
+        hint = advice if is_escape else ""
         raise GdewError(f"{path}: this is not valid TOML: {error}.{hint}") from None
     if table.number("format") not in (None, format):
         raise table.error(f"this gdew reads format {format}; upgrade it to read this file.")

@@ -17,6 +17,22 @@ def members_in(expr: Expr) -> Iterator[Member]:
     return (node for node in walk(expr) if isinstance(node, Member))
 
 
+def round_of(member: Member) -> Expr:
+    """The t of x_{t+1}."""
+    return split_offset(member.indices[0])[0]
+
+
+def offset_of(member: Member) -> int:
+    """The 1 of x_{t+1}."""
+    return split_offset(member.indices[0])[1]
+
+
+def is_birth(definition: Definition) -> bool:
+    """Whether it adds a state in every round, as μ_{s,s} = x₁ does."""
+    indices = definition.target.indices
+    return len(set(indices)) < len(indices)
+
+
 def assemble_update(
     table: Table,
     hyperparameters: Table,
@@ -34,10 +50,10 @@ def assemble_update(
     if any(scope.definitions_of(member.family) for member in members):
         raise table.error("a stream is an input, so it cannot have an equation.")
     if not isinstance(start, Symbol | Member) or (
-        isinstance(start, Member) and _round(start) is None
+        isinstance(start, Member) and constant_value(start.indices[0]) is None
     ):
         raise table.error("start must be a symbol, or a first member such as x_1.")
-    equations = [d for d in scope.definitions if split_offset(d.target.indices[0])[0] == round_]
+    equations = [d for d in scope.definitions if round_of(d.target) == round_]
     if not isinstance(iterate, Member) or iterate not in (d.target for d in equations):
         raise table.error("iterate must be the left side of one of the equations.")
     initial = [d for d in scope.definitions if d not in equations]
@@ -59,15 +75,6 @@ def assemble_update(
     )
 
 
-def _round(member: Member) -> int | None:
-    value = constant_value(member.indices[0])
-    return None if value is None else int(value)
-
-
-def _offset(member: Member) -> int:
-    return split_offset(member.indices[0])[1]
-
-
 def _check_starts(
     table: Table,
     scope: Scope,
@@ -76,22 +83,24 @@ def _check_starts(
     streams: tuple[Symbol, ...],
 ) -> None:
     """Every member that the first rounds read must have a value by then."""
-    offsets = {equation.target.family: _offset(equation.target) for equation in equations}
+    offsets = {equation.target.family: offset_of(equation.target) for equation in equations}
     for equation in equations:
-        round_ = split_offset(equation.target.indices[0])[0]
+        round_ = round_of(equation.target)
         for member in members_in(equation.value):
-            if split_offset(member.indices[0])[0] != round_:
+            if round_of(member) != round_:
                 continue
-            newest = 0 if member.family in streams else offsets.get(member.family, _offset(member))
-            if _offset(member) > newest:
+            newest = (
+                0 if member.family in streams else offsets.get(member.family, offset_of(member))
+            )
+            if offset_of(member) > newest:
                 raise table.error(f"{to_text(member)} is not known until a later round.")
-            if member.family in streams and _offset(member) < 0:
+            if member.family in streams and offset_of(member) < 0:
                 hint = "Keep it in a state of its own, with an initial value."
                 raise table.error(f"{to_text(member)} does not exist in round 1. {hint}")
-            for index in range(_offset(member) + 1, newest + 1):
+            for index in range(offset_of(member) + 1, newest + 1):
                 early = Member(member.family, (number(index), *member.indices[1:]))
                 own = [d for d in scope.definitions_of(member.family) if d not in equations]
-                born = any(len(set(d.target.indices)) < len(d.target.indices) for d in own)
+                born = any(map(is_birth, own))
                 if early != start and not born and not any(d.at(early.indices) for d in own):
                     raise table.error(f"{to_text(early)} has no value; give it one under initial.")
 

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from gdew.derive.derivation import Derived
-from gdew.notation.build import constant_value, split_offset
+from gdew.notation.build import constant_value
 from gdew.notation.expression import ZERO, Expr, Integral, MatrixPower, Member, Symbol
 from gdew.notation.names import Name
 from gdew.notation.scope import Definition, Domain, Scope
@@ -17,6 +16,7 @@ from gdew.notation.traversal import node_count, walk
 from gdew.oracle import NoValue
 from gdew.oracle.arrays import flat, mapped, shaped
 from gdew.rules.rule import Update
+from gdew.rules.update import is_birth, offset_of
 from gdew.verify.adapters import Arguments
 from gdew.verify.arithmetic import BallEvaluator, as_weight, instrumented
 from gdew.verify.balls import Ball
@@ -46,7 +46,7 @@ class Simulation:
         self.update, self.precision, self.declared, self.forms = update, precision, scope, forms
         self.slots = slots or update_slots(update, scope)
         self.iterate = update.iterate.family
-        self.offset = split_offset(update.iterate.indices[0])[1]
+        self.offset = offset_of(update.iterate)
         self.others = [
             Symbol(Name("form", str(at)), self.iterate.sizes, 1) for at in range(len(forms))
         ]
@@ -79,15 +79,13 @@ class Simulation:
 
     def cost(self, rounds: int, width: int) -> int:
         """About how many operations a run takes."""
+        growing = {each.target.family for each in self.update.initial if is_birth(each)}
         total = 0
-        for equation in self.update.equations:
-            growing = any(
-                len(set(d.target.indices)) < len(d.target.indices)
-                for d in self.update.initial
-                if d.target.family == equation.target.family
+        for target, value in self.update.equations:
+            members = (
+                rounds // 2 + 1 if target.family in growing else 3 ** (len(target.indices) - 1)
             )
-            members = rounds // 2 + 1 if growing else 3 ** (len(equation.target.indices) - 1)
-            total += members * sum(_node_cost(node, width) for node in walk(equation.value))
+            total += members * sum(_node_cost(node, width) for node in walk(value))
         return rounds * total
 
     def expected(self, arguments: Arguments) -> Output:
@@ -236,7 +234,7 @@ def _is_positive(domain: Domain) -> bool:
     return domain.simplex or domain.lower == (ZERO, False)
 
 
-def _node_cost(node: Any, width: int) -> int:
+def _node_cost(node: Expr, width: int) -> int:
     if isinstance(node, MatrixPower):
         return width**3 * (3 if constant_value(node.exponent) == -1 else 40)
     if isinstance(node, Integral):

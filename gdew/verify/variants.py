@@ -7,7 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from gdew.errors import GdewError
-from gdew.notation.build import add, is_zero, mul, ones, shifted, split_offset, sub, terms_of
+from gdew.notation.build import add, is_zero, mul, ones, shifted, sub, terms_of
 from gdew.notation.edits import COSTS, small_edits
 from gdew.notation.expression import ONE, Add, Expr, Identity, Member, Mul
 from gdew.notation.scope import Definition, Scope
@@ -15,7 +15,7 @@ from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols, map_children, substitute, walk
 from gdew.rules.rule import Update
 from gdew.rules.table import Table
-from gdew.rules.update import assemble_update, members_in
+from gdew.rules.update import assemble_update, members_in, offset_of
 
 
 class Variant(NamedTuple):
@@ -35,15 +35,11 @@ def variants(update: Update, scope: Scope) -> Iterator[Variant]:
     """Each edit that does not look into the future, smallest first."""
     changes = [*_counting(update), *_reorderings(update), *_in_one_place(update, scope)]
     changes += [*_complements(update, scope), *_penalties(update)]
-    newest = {each.target.family: _offset(each.target) for each in update.equations}
+    newest = {each.target.family: offset_of(each.target) for each in update.equations}
     for _, description, values in sorted(changes, key=lambda change: change.cost):
         read = (member for value in values.values() for member in members_in(value))
-        if not any(_offset(member) > newest.get(member.family, inf) for member in read):
+        if not any(offset_of(member) > newest.get(member.family, inf) for member in read):
             yield changed(update, scope, values, description)
-
-
-def _offset(member: Member) -> int:
-    return split_offset(member.indices[0])[1]
 
 
 def changed(

@@ -10,6 +10,7 @@ from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.scope import Bound, Definition, Domain, substitute_indices
 from gdew.notation.traversal import depends_on, free_symbols, rewrite, substitute, unnamed, walk
+from gdew.rules.update import round_of
 
 
 class Running(NamedTuple):
@@ -79,7 +80,7 @@ def restarted(board: Board, target: e.Member, value: e.Expr) -> e.Expr | None:
 def incremental(board: Board, definition: Definition) -> tuple[list[Definition], list[Definition]]:
     """Equations for one round that give the same members, and the initial values that they need."""
     target, value = definition
-    round_ = build.split_offset(target.indices[0])[0]
+    round_ = round_of(target)
     if not running_parts(board, value, round_):
         return [definition], []
     if candidate := restarted(board, target, unnamed(value)):
