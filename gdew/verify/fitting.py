@@ -12,12 +12,14 @@ from gdew.notation.scope import Domain
 from gdew.oracle import NoValue
 from gdew.oracle.arrays import flat, mapped
 from gdew.verify.adapters import Arguments
-from gdew.verify.formulas import FormulaReference, formula_inputs, formula_slots
+from gdew.verify.conditions import Conditions
+from gdew.verify.formulas import FormulaReference
 from gdew.verify.inputs import run_inputs
 from gdew.verify.judgement import Judgement, Output
+from gdew.verify.points import formula_inputs
 from gdew.verify.settings import Precision, Settings
 from gdew.verify.simulation import simulation_of
-from gdew.verify.slots import Conditions, values_of
+from gdew.verify.slots import formula_slots, values_of
 
 STEPS = 4
 

@@ -11,13 +11,15 @@ from gdew.derive.derivation import Derivation, Derived
 from gdew.errors import GdewError
 from gdew.verify.adapters import POSITIONAL, Arguments, Interface, Refused
 from gdew.verify.fitting import STEPS, FitReference
-from gdew.verify.formulas import FormulaReference, formula_inputs, formula_slots
+from gdew.verify.formulas import FormulaReference
 from gdew.verify.inputs import run_inputs
 from gdew.verify.isolation import Implementation
 from gdew.verify.judgement import Reference
+from gdew.verify.points import formula_inputs
 from gdew.verify.results import Check
 from gdew.verify.settings import Settings
 from gdew.verify.simulation import simulation_of
+from gdew.verify.slots import formula_slots
 from gdew.verify.trial import Trial
 
 _EXAMPLES = 30

@@ -13,15 +13,16 @@ from gdew.notation.traversal import walk
 from gdew.rules.rule import Update
 from gdew.verify.adapters import POSITIONAL, Interface, split_alias
 from gdew.verify.diagnosis import Evidence
-from gdew.verify.formulas import FormulaReference, formula_inputs, formula_slots
+from gdew.verify.formulas import FormulaReference
 from gdew.verify.inputs import run_inputs
 from gdew.verify.isolation import open_implementation
 from gdew.verify.naming import name_formula, name_rule
 from gdew.verify.parallel import Runner
+from gdew.verify.points import formula_inputs
 from gdew.verify.results import Check
 from gdew.verify.settings import Settings
 from gdew.verify.simulation import Simulation, simulation_of
-from gdew.verify.slots import Slot
+from gdew.verify.slots import Slot, formula_slots
 from gdew.verify.trial import Trial
 
 Target = str | Callable[..., Any]

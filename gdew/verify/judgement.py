@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from gdew.verify.adapters import Arguments
 from gdew.verify.balls import Ball
+from gdew.verify.conditions import Conditions
 from gdew.verify.settings import Precision
-from gdew.verify.slots import Conditions, Slot
+from gdew.verify.slots import Slot
 
 Output = NDArray[np.float64]
 

@@ -20,10 +20,11 @@ from gdew.rules.update import is_birth, offset_of
 from gdew.verify.adapters import Arguments
 from gdew.verify.arithmetic import BallEvaluator, as_weight, instrumented
 from gdew.verify.balls import Ball
+from gdew.verify.conditions import Conditions
 from gdew.verify.forms import admitted_forms
 from gdew.verify.judgement import Judgement, Output, decides, first_miss, outside
 from gdew.verify.settings import Precision
-from gdew.verify.slots import Conditions, Slot, sizes_in, update_slots, values_of
+from gdew.verify.slots import Slot, sizes_in, update_slots, values_of
 
 _QUADRATURE_NODES = 300
 

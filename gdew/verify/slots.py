@@ -1,20 +1,23 @@
-"""The arguments of a function under test: their shapes, and which values are allowed."""
+"""The arguments of a function under test: their names, shapes and domains."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from gdew.notation.build import constant_value, number
-from gdew.notation.expression import Expr, Member, Relation, Symbol
-from gdew.notation.scope import Bound, Domain, Scope
+from gdew.errors import GdewError
+from gdew.notation.build import number, shifted
+from gdew.notation.expression import ZERO, Expr, Member, Symbol
+from gdew.notation.scope import Domain, Scope
+from gdew.notation.signature import signature
 from gdew.notation.traversal import free_symbols
-from gdew.oracle import Evaluator, NoValue, Point
 from gdew.rules.rule import Update
-from gdew.rules.update import members_in
 from gdew.verify.adapters import Arguments
 from gdew.verify.settings import Precision
+
+UNKNOWN_LENGTH = ZERO
+"""The size of an axis whose length no symbol gives."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +76,32 @@ def update_slots(update: Update, scope: Scope) -> tuple[Slot, ...]:
     return (first, *streams, *hyperparameters)
 
 
+def formula_slots(exprs: Sequence[Expr], scope: Scope, names: Mapping[Expr, str]) -> list[Slot]:
+    """An argument for each input of `exprs`, and for each size that no shape shows."""
+    found, slots = signature(exprs, scope), []
+    subjects: list[Symbol | Member] = [*found.inputs, *found.starts]
+    for subject in subjects:
+        symbol = subject.family if isinstance(subject, Member) else subject
+        if symbol.role == "function":
+            raise GdewError(f"{symbol.name.text} has no definition, so no code can be checked.")
+        axes, first = subject.axes, found.first_index.get(symbol, 1)
+        if subject == symbol and symbol.arity:
+            last = found.last_index.get(symbol)
+            rows = shifted(last, 1 - first) if last else UNKNOWN_LENGTH
+            axes = (rows, *[UNKNOWN_LENGTH] * (symbol.arity - 1), *axes)
+        if symbol.role == "set":
+            axes += (UNKNOWN_LENGTH,)
+        name, domain = names.get(subject, symbol.name.identifier), scope.domain(symbol)
+        slots.append(Slot(name=name, subject=subject, axes=axes, domain=domain, first_index=first))
+    shown = {axis for slot in slots for axis in slot.axes}
+    for size in found.sizes:
+        if size in names or size not in shown:
+            whole = replace(scope.domain(size), integer=True)
+            name = names.get(size, size.name.identifier)
+            slots.append(Slot(name=name, subject=size, axes=(), domain=whole))
+    return slots
+
+
 def sizes_in(slots: Iterable[Slot], arguments: Arguments) -> dict[Expr, int]:
     return {
         size: length
@@ -96,95 +125,3 @@ def values_of(slots: Sequence[Slot], arguments: Arguments) -> dict[Expr, Any]:
                 rows = enumerate(value.tolist(), slot.first_index)
                 values |= {Member(slot.symbol, (number(at),)): row for at, row in rows}
     return values
-
-
-class Conditions:
-    """The declarations and facts that concern some arguments alone."""
-
-    def __init__(self, slots: Sequence[Slot], scope: Scope, precision: Precision) -> None:
-        self.slots, self.tolerance = slots, 4 * precision.unit
-        self.evaluator = Evaluator(scope, digits=20)
-        shown = (symbol for slot in slots for axis in slot.axes for symbol in free_symbols(axis))
-        self.known = {*shown, *(slot.symbol for slot in slots)}
-        self.families = {slot.symbol: slot for slot in slots if slot.is_family}
-        self.facts = [fact for fact in scope.facts if self._is_about(fact)]
-
-    def _is_about(self, fact: Relation) -> bool:
-        indices = self._free_indices(fact)
-        symbols = [symbol for symbol in free_symbols(fact) if symbol not in indices]
-        return bool(symbols) and len(indices) < 2 and self.known.issuperset(symbols)
-
-    def _free_indices(self, fact: Relation) -> dict[Any, Slot]:
-        return {
-            member.indices[0]: self.families[member.family]
-            for member in members_in(fact)
-            if member.family in self.families and member.indices[0] in free_symbols(fact)
-        }
-
-    def admit(self, arguments: Arguments) -> bool:
-        """Whether the rule is meant for these arguments."""
-        if not all(self._in_domain(slot, arguments) for slot in self.slots):
-            return False
-        point = Point(values_of(self.slots, arguments) if self.facts else {})
-        try:
-            return all(self._holds(fact, point, arguments) for fact in self.facts)
-        except NoValue:
-            return False
-
-    def bounds(self, slot: Slot, arguments: Arguments) -> tuple[float, float]:
-        """The ends of a slot's domain, given the arguments that they depend on."""
-
-        def value(end: Bound | None, otherwise: float) -> float:
-            # A bound such as 2/L binds nothing if the code is never told L.
-            if end is None or not self.known.issuperset(free_symbols(end.value)):
-                return otherwise
-            if (constant := constant_value(end.value)) is not None:
-                return float(constant)
-            self.evaluator.move(Point(values_of(self.slots, arguments)))
-            return float(self.evaluator(end.value))
-
-        return value(slot.domain.lower, -np.inf), value(slot.domain.upper, np.inf)
-
-    def lengths(self, axes: Sequence[Expr], sizes: Mapping[Expr, Any]) -> tuple[int, ...]:
-        if all(axis in sizes for axis in axes):
-            return tuple(sizes[axis] for axis in axes)
-        self.evaluator.move(Point(sizes))
-        return tuple(int(self.evaluator(axis)) for axis in axes)
-
-    def _holds(self, fact: Relation, point: Point, arguments: Arguments) -> bool:
-        """A fact with a free index must hold for every member."""
-        places = [
-            {(index, ()): slot.first_index + row}
-            for index, slot in self._free_indices(fact).items()
-            for row in range(len(arguments[slot.name]))
-        ]
-        for place in places or [{}]:
-            point.values.update(place)
-            self.evaluator.move(point)
-            gaps = self.evaluator.gaps(fact)
-            if not all(gap.is_met(self.tolerance if gap.need == "zero" else 0) for gap in gaps):
-                return False
-        return True
-
-    def _in_domain(self, slot: Slot, arguments: Arguments) -> bool:
-        domain, value = slot.domain, np.asarray(arguments[slot.name], dtype=float)
-        if slot.symbol.role == "set":
-            value = value + 1
-        try:
-            low, high = self.bounds(slot, arguments)
-        except NoValue:
-            return False
-        tests = [
-            value >= low if domain.lower and domain.lower.closed else value > low,
-            value <= high if domain.upper and domain.upper.closed else value < high,
-        ]
-        if domain.values:
-            tests.append(np.isin(value, [float(each) for each in domain.values]))
-        if domain.simplex:
-            tests += [value > 0, abs(value.sum(axis=-1) - 1) <= 4 * self.tolerance]
-        if domain.symmetric or domain.definite:
-            tests.append(value == np.swapaxes(value, -1, -2))
-        if domain.definite and np.isfinite(value).all():
-            least = np.linalg.eigvalsh(value)
-            tests.append(least > 0 if domain.definite == "strict" else least >= 0)
-        return all(np.all(test) for test in tests)

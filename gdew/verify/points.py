@@ -1,0 +1,76 @@
+"""Inputs for a formula's function, from the oracle's sampler."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from gdew.notation.build import constant_value
+from gdew.notation.expression import ZERO, Member
+from gdew.oracle import Evaluator, NoValue, Point, Sampler
+from gdew.oracle.arrays import sizes_of
+from gdew.verify.adapters import Arguments
+from gdew.verify.formulas import FormulaReference
+from gdew.verify.recipes import random_recipes
+from gdew.verify.settings import Settings
+from gdew.verify.slots import UNKNOWN_LENGTH, Slot
+
+
+def formula_inputs(
+    reference: FormulaReference, settings: Settings, pinned: Mapping[str, Any]
+) -> list[Arguments]:
+    """The oracle's points, with the arguments that may grow or shrink at each recipe's scale."""
+    derivation, conditions = reference.derivation, reference.conditions
+    scope, inputs = derivation.scope, []
+    sampler = Sampler([derivation.result, derivation.problem], scope, seed=settings.seed)
+    evaluator = Evaluator(scope, digits=20)
+    for number, recipe in enumerate(random_recipes(settings)):
+        try:
+            evaluator.move(point := sampler.draw(number))
+            # Values are drawn as they are read, and that shows how long each family must be.
+            evaluator(derivation.result)
+            plain = {slot.name: _drawn(slot, point, evaluator) for slot in conditions.slots}
+        except NoValue:
+            continue
+        rng = np.random.default_rng([settings.seed, number])
+        scaled = {
+            slot.name: plain[slot.name] * recipe.scale
+            for slot in conditions.slots
+            if _is_cone(slot) and recipe.varied and rng.random() < 0.6
+        }
+        for values in (plain | scaled | dict(pinned), plain | dict(pinned)):
+            arguments = {
+                s.name: s.cast(values[s.name], settings.precision) for s in conditions.slots
+            }
+            if conditions.admit(arguments):
+                inputs.append(arguments)
+                break
+    return sorted(inputs, key=lambda arguments: sum(map(np.size, arguments.values())))
+
+
+def _drawn(slot: Slot, point: Point, evaluator: Evaluator) -> Any:
+    symbol = slot.symbol
+    if not slot.is_family:
+        indices = slot.subject.indices if isinstance(slot.subject, Member) else ()
+        value = np.array(point[symbol, tuple(int(constant_value(i) or 0) for i in indices)], float)
+        return value - (symbol.role == "set")
+    read = [indices for each, indices in point.values if each == symbol]
+    firsts = [slot.first_index, *[1] * (symbol.arity - 1)]
+    spans = [
+        range(first, first + int(evaluator(axis)))
+        if axis != UNKNOWN_LENGTH
+        else range(first, max([first, *(indices[at] for indices in read)]) + 1)
+        for at, (first, axis) in enumerate(zip(firsts, slot.axes, strict=False))
+    ]
+    members = [point[symbol, indices] for indices in product(*spans)]
+    if not members or len({sizes_of(member) for member in members}) > 1:
+        raise NoValue("these members do not make an array")
+    array = np.array(members, float).reshape(*map(len, spans), *sizes_of(members[0]))
+    return array - (symbol.role == "set")
+
+
+def _is_cone(slot: Slot) -> bool:
+    domain = slot.domain
+    ends = [end.value for end in (domain.lower, domain.upper) if end]
+    return not (slot.is_whole or domain.simplex or domain.values) and set(ends) <= {ZERO}
