@@ -1,6 +1,7 @@
 """The oracle's evaluator on balls, with the formulations that every rule admits."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from mpmath.libmp import from_man_exp
 
 from gdew.notation.build import sub
 from gdew.notation.expression import ZERO, Apply, Branch, Expr, Integral, Relation, Symbol
-from gdew.notation.scope import Scope
+from gdew.notation.scope import Definition, Scope
 from gdew.notation.traversal import rewrite
 from gdew.oracle import Arithmetic, Evaluator, Point, Undecided
 from gdew.oracle.arrays import Matrix, Value, flat, mapped
@@ -212,12 +213,13 @@ def _singular_values(matrix: Matrix) -> list[float]:
 
 
 class BallEvaluator:
-    """Evaluates closed forms, which have been `instrumented`, to flat lists of balls."""
+    """Evaluates closed forms to balls. It instruments the scope; the caller, each expression."""
 
     def __init__(self, scope: Scope, precision: Precision, *, integrates: bool = False) -> None:
         # An integral is allowed half of a float's digits, so its quadrature needs few.
         self.arithmetic = BallArithmetic(precision, 10 if integrates else 50)
-        self.evaluator = Evaluator(scope, arithmetic=self.arithmetic)
+        marked = tuple(Definition(d.target, instrumented(d.value)) for d in scope.definitions)
+        self.evaluator = Evaluator(replace(scope, definitions=marked), arithmetic=self.arithmetic)
 
     def move(self, values: Mapping[Any, Any]) -> None:
         self.evaluator.move(Point(values))

@@ -12,10 +12,17 @@ from xml.etree import ElementTree
 
 from gdew.errors import GdewError
 from gdew.files import read_text, write_atomically
+from gdew.notation.escaping import escape_markdown
 from gdew.verify.results import Check, Failure, Outcome, Verdict
 
-_COLUMNS = {"step": "steps", "result": "results", "update": "update", "claim": "claims"}
-_COLUMNS |= {"code": "code", "edit": "edits"}
+_COLUMNS = {
+    "step": "steps",
+    "result": "results",
+    "update": "update",
+    "claim": "claims",
+    "code": "code",
+    "edit": "edits",
+}
 _WIDEST = 100
 _SUITES = "gdew verify"
 _NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -50,7 +57,7 @@ def as_json(verdict: Verdict) -> str:
 def as_junit(verdict: Verdict) -> bytes:
     """One test suite for each subject. An undecided check is a skipped test."""
     root = ElementTree.Element("testsuites", name=_SUITES)
-    for subject in dict.fromkeys(check.subject for check in verdict.checks):
+    for subject in verdict.subjects:
         checks = verdict.about(subject)
         suite = _element(root, "testsuite", name=subject, tests=len(checks), errors=0)
         suite.set("failures", str(sum(check.outcome == "failed" for check in checks)))
@@ -110,7 +117,7 @@ def _check_rows(verdict: Verdict) -> list[list[str]]:
 def _subject_rows(verdict: Verdict) -> list[list[str]]:
     kinds = [kind for kind in _COLUMNS if any(check.kind == kind for check in verdict.checks)]
     rows = [["rule", *(_COLUMNS[kind] for kind in kinds)]]
-    for subject in dict.fromkeys(check.subject for check in verdict.checks):
+    for subject in verdict.subjects:
         checks = verdict.about(subject)
         rows.append([subject, *(_tally([c for c in checks if c.kind == kind]) for kind in kinds)])
     return rows
@@ -154,7 +161,7 @@ def _evidence(failure: Failure) -> Iterator[str]:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*_|<>\[\]$&])", r"\\\1", " ".join(text.split()))
+    return escape_markdown(" ".join(text.split()))
 
 
 def _finite(value: Any) -> Any:

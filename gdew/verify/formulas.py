@@ -1,7 +1,6 @@
 """The reference for a formula's function, such as a gradient."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 
 from gdew.derive.derivation import Derivation
 from gdew.notation.expression import Expr, Integral
-from gdew.notation.scope import Definition
 from gdew.notation.traversal import walk
 from gdew.oracle import NoValue
 from gdew.oracle.arrays import flat
@@ -31,11 +29,7 @@ class FormulaReference:
         self.derivation, self.slots, self.precision = derivation, slots, precision
         scope, result = derivation.scope, derivation.result
         self.conditions = Conditions(slots, scope, precision)
-        marked = tuple(
-            Definition(target, instrumented(value)) for target, value in scope.definitions
-        )
         integrates = any(isinstance(node, Integral) for node in walk(result))
-        scope = replace(scope, definitions=marked)
         self.evaluator = BallEvaluator(scope, precision, integrates=integrates)
         self.result = instrumented(result)
 

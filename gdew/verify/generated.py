@@ -16,7 +16,7 @@ from gdew.verify.inputs import run_inputs
 from gdew.verify.isolation import Implementation
 from gdew.verify.judgement import Reference
 from gdew.verify.points import formula_inputs
-from gdew.verify.results import Check
+from gdew.verify.results import Check, Job
 from gdew.verify.settings import Settings
 from gdew.verify.simulation import simulation_of
 from gdew.verify.slots import formula_slots
@@ -29,12 +29,12 @@ _COMPILING_SECONDS = 300.0
 
 def code_jobs(
     derived: Derived, subject: str, settings: Settings, backend: Literal["numpy", "numba"]
-) -> list[Callable[[], list[Check]]]:
+) -> list[Job]:
     timeout = max(settings.timeout, _COMPILING_SECONDS * (backend == "numba"))
     settings = replace(settings, examples=_EXAMPLES, effort=_EFFORT, timeout=timeout)
     module = cache(partial(numeric.load, derived, backend=backend))
     code = _Generated(derived, subject, settings, module)
-    checks: dict[str, Callable[[], list[Check]]] = {
+    checks: dict[str, Job] = {
         each.name: partial(code.formula, each.name, each) for each in derived.functions
     }
     if derived.update is not None:
@@ -48,7 +48,7 @@ def code_jobs(
     return [partial(_unless_impossible, subject, title, check) for title, check in checks.items()]
 
 
-def _unless_impossible(subject: str, title: str, check: Callable[[], list[Check]]) -> list[Check]:
+def _unless_impossible(subject: str, title: str, check: Job) -> list[Check]:
     try:
         return check()
     except GdewError as error:

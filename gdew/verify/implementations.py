@@ -1,6 +1,6 @@
 """Checking someone's implementation of a rule or of a formula."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,7 @@ from gdew.verify.adapters import POSITIONAL, Interface, split_alias
 from gdew.verify.diagnosis import Evidence
 from gdew.verify.formulas import FormulaReference
 from gdew.verify.inputs import run_inputs
-from gdew.verify.isolation import open_implementation
+from gdew.verify.isolation import Target, open_implementation
 from gdew.verify.naming import name_formula, name_rule
 from gdew.verify.parallel import Runner
 from gdew.verify.points import formula_inputs
@@ -24,8 +24,6 @@ from gdew.verify.settings import Settings
 from gdew.verify.simulation import Simulation, simulation_of
 from gdew.verify.slots import Slot, formula_slots
 from gdew.verify.trial import Trial
-
-Target = str | Callable[..., Any]
 
 _COUPLING = (node.Norm, node.Transpose, node.Entry, node.ArrayFunction, node.MatrixPower)
 

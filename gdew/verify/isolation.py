@@ -19,6 +19,9 @@ from gdew.verify.adapters import Arguments, Interface, adapt
 from gdew.verify.calls import Reply, guarded, hung
 from gdew.verify.worker import module_name
 
+Target = str | Callable[..., Any]
+"""A function, or a reference to one such as "FILE.py:NAME"."""
+
 _IMPORT_SECONDS = 90.0
 _MOST_BREAKDOWNS = 3
 
@@ -147,9 +150,7 @@ def split_reference(reference: str) -> tuple[str, str]:
     return source, name
 
 
-def open_implementation(
-    target: str | Callable[..., Any], interface: Interface, timeout: float
-) -> Implementation:
+def open_implementation(target: Target, interface: Interface, timeout: float) -> Implementation:
     if isinstance(target, str):
         return IsolatedImplementation(target, interface, timeout)
     return Implementation(target, interface, timeout)

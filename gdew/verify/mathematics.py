@@ -1,6 +1,6 @@
 """Checking a rule's mathematics: its steps, results, update, claims and declared domains."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
@@ -15,7 +15,7 @@ from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols, substitute
 from gdew.oracle import examine
 from gdew.rules.rule import Rule, Update
-from gdew.verify.results import Check, Kind, Outcome
+from gdew.verify.results import Check, Job, Kind, Outcome
 
 _OUTCOMES: dict[str, Outcome] = {"holds": "tested", "fails": "failed", "undecided": "undecided"}
 _SECONDS = 60.0
@@ -35,7 +35,7 @@ class Statement:
     """Whether to ask the engine for a proof too. Its own steps are left to the oracle alone."""
 
 
-def mathematics_jobs(derived: Derived, subject: str, seed: int) -> list[Callable[[], list[Check]]]:
+def mathematics_jobs(derived: Derived, subject: str, seed: int) -> list[Job]:
     gradients = [derived.loss.gradient] if derived.loss else []
     statements = [s for each in (*derived.derivations, *gradients) for s in _of_derivation(each)]
     statements += [*_of_update(derived), *_claims(derived)]

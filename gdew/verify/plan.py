@@ -1,6 +1,6 @@
 """From what the user names to independent jobs, and from those to checks."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,12 @@ from gdew.errors import GdewError
 from gdew.notation.text import to_text
 from gdew.rules import catalogue
 from gdew.rules.rule import Rule
-from gdew.verify.implementations import Target, check_implementation
+from gdew.verify.implementations import check_implementation
+from gdew.verify.isolation import Target
 from gdew.verify.parallel import Runner
-from gdew.verify.results import Check
+from gdew.verify.results import Check, Job
 from gdew.verify.settings import Settings
 
-Job = Callable[[], list[Check]]
 What = Derived | Rule | Path | str
 
 _LONGEST_NAME = 40

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -55,12 +56,20 @@ class Check:
     failure: Failure | None = None
 
 
+Job = Callable[[], list[Check]]
+"""Work that can run by itself, in any process."""
+
+
 @dataclass(frozen=True)
 class Verdict:
     """Every check of one call of `verify`."""
 
     checks: tuple[Check, ...]
     seed: int = 0
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(check.subject for check in self.checks))
 
     @property
     def failures(self) -> tuple[Check, ...]:
@@ -75,8 +84,7 @@ class Verdict:
     @property
     def unsettled(self) -> tuple[str, ...]:
         """The subjects of which too little was decided to call them verified."""
-        subjects = dict.fromkeys(check.subject for check in self.checks)
-        return tuple(s for s in subjects if not _mostly_decided(self.about(s)))
+        return tuple(s for s in self.subjects if not _mostly_decided(self.about(s)))
 
     @property
     def status(self) -> Literal[0, 1, 2]:

@@ -18,7 +18,7 @@ from gdew.oracle.arrays import flat, mapped, shaped
 from gdew.rules.rule import Update
 from gdew.rules.update import is_birth, offset_of
 from gdew.verify.adapters import Arguments
-from gdew.verify.arithmetic import BallEvaluator, as_weight, instrumented
+from gdew.verify.arithmetic import BallEvaluator, as_weight
 from gdew.verify.balls import Ball
 from gdew.verify.conditions import Conditions
 from gdew.verify.forms import admitted_forms
@@ -131,9 +131,8 @@ class Simulation:
             definitions.append(Definition(target, as_weight(value) if is_weight else value))
         for family, form in zip(self.others, self.forms, strict=True):
             definitions.append(Definition(Member(family, (self.update.round,)), form))
-        marked = tuple(Definition(target, instrumented(value)) for target, value in definitions)
         integrates = any(isinstance(n, Integral) for d in scope.definitions for n in walk(d.value))
-        scope = replace(scope, definitions=marked)
+        scope = replace(scope, definitions=tuple(definitions))
         return BallEvaluator(scope, self.precision, integrates=integrates)
 
     def _begin(self, evaluator: BallEvaluator, arguments: Arguments) -> None:

@@ -1,6 +1,6 @@
 """Measuring the verifier: would it catch each small edit of a rule?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 
 from gdew.derive.derivation import Derived
@@ -8,7 +8,7 @@ from gdew.oracle import examine
 from gdew.verify.adapters import Arguments
 from gdew.verify.inputs import run_inputs
 from gdew.verify.mathematics import same_iterates
-from gdew.verify.results import Check, Outcome
+from gdew.verify.results import Check, Job, Outcome
 from gdew.verify.settings import Settings
 from gdew.verify.simulation import Simulation, simulation_of
 from gdew.verify.variants import Variant, can_run, variants
@@ -17,9 +17,7 @@ _SHORT = 20
 """An edit that no stream of up to this size exposes is probably an equivalent one."""
 
 
-def edit_jobs(
-    derived: Derived, subject: str, settings: Settings
-) -> list[Callable[[], list[Check]]]:
+def edit_jobs(derived: Derived, subject: str, settings: Settings) -> list[Job]:
     if derived.update is None:
         return []
     simulation = simulation_of(derived, settings.precision)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from gdew.errors import GdewError
+from gdew.rules.table import suggestion
 from gdew.verify.adapters import adapt
 from gdew.verify.calls import described, guarded
 
@@ -24,11 +25,7 @@ def resolve(source: str, name: str) -> Any:
     try:
         return reduce(getattr, name.split("."), module)
     except AttributeError:
-        from difflib import get_close_matches
-
-        close = get_close_matches(name, dir(module), n=1)
-        hint = f" Did you mean {close[0]}?" if close else ""
-        raise GdewError(f"{source} has no {name}.{hint}") from None
+        raise GdewError(f"{source} has no {name}.{suggestion(name, dir(module))}") from None
 
 
 def _import(name: str) -> Any:
