@@ -98,7 +98,7 @@ class Adapter:
     def literal(self, value: Any) -> str:
         if not isinstance(value, np.ndarray):
             return repr(value)
-        dtype = ", np.float32" * (value.dtype == np.float32)
+        dtype = ", np.float32" if value.dtype == np.float32 else ""
         return f"np.array({value.tolist()}{dtype})"
 
     def fixed_numbers(self) -> dict[str, float]:
@@ -133,7 +133,9 @@ class Adapter:
             self.signature.bind(*leading, **self.keywords(dict.fromkeys(self.spellings)))
         except TypeError as error:
             given = [*POSITIONAL[: len(leading)], *self.spellings, *self.interface.options]
-            hint = " --set OPTION=VALUE passes a further keyword." * ("missing" in str(error))
+            hint = (
+                " --set OPTION=VALUE passes a further keyword." if "missing" in str(error) else ""
+            )
             raise GdewError(
                 f"{self.title} cannot be called with {', '.join(given)}: {error}.{hint}"
             ) from None
@@ -260,6 +262,6 @@ def _is_factory(target: Any, interface: Interface) -> bool:
     known = {*aliases, *interface.options}
     parameters = inspect.signature(target).parameters.values()
     data = [p for p in parameters if p.default is p.empty and p.name not in known]
-    return sum(p.kind <= p.POSITIONAL_OR_KEYWORD for p in data) < len(POSITIONAL) and not any(
-        p.kind is p.VAR_POSITIONAL for p in data
-    )
+    if any(p.kind is p.VAR_POSITIONAL for p in data):
+        return False
+    return sum(p.kind <= p.POSITIONAL_OR_KEYWORD for p in data) < len(POSITIONAL)

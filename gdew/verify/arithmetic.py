@@ -168,9 +168,8 @@ class BallArithmetic(Arithmetic):
         return x.widened(x.centre * gmpy2.expm1(self.unit * logarithm))
 
     def _jump(self, exact: Callable[[Float], Float], x: Ball) -> Ball:
-        if not gmpy2.is_finite(x.radius) or exact(x.centre - x.radius) != exact(
-            x.centre + x.radius
-        ):
+        low, high = x.centre - x.radius, x.centre + x.radius
+        if not gmpy2.is_finite(x.radius) or exact(low) != exact(high):
             self.wavered = True
         return Ball(exact(x.centre), NOTHING, self.unit)
 
@@ -193,10 +192,11 @@ def _from_mpmath(x: Any) -> Float:
 
 def _through_each(function: Callable[..., Float], *arguments: Ball) -> Ball:
     centres = [argument.centre for argument in arguments]
-    images = [
-        argument.through(lambda x, at=at: function(*centres[:at], x, *centres[at + 1 :]))  # type: ignore[misc]
-        for at, argument in enumerate(arguments)
-    ]
+
+    def along(at: int, x: Float) -> Float:
+        return function(*centres[:at], x, *centres[at + 1 :])
+
+    images = [argument.through(partial(along, at)) for at, argument in enumerate(arguments)]
     return images[0].widened(sum(image.radius for image in images[1:]))
 
 

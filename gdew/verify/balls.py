@@ -50,9 +50,6 @@ class Ball:
         moves = abs(function(low) - centre), abs(function(high) - centre)
         return self.rounded(centre, max(moves) if gmpy2.is_finite(sum(moves)) else UNBOUNDED)
 
-    def _like(self, whole: int) -> Ball:
-        return Ball(mpfr(whole), NOTHING, self.unit)
-
     def __add__(self, other: Ball) -> Ball:
         centre, unit = self.centre + other.centre, self.unit
         return Ball(centre, self.radius + other.radius + unit * abs(centre), unit)
@@ -67,7 +64,7 @@ class Ball:
         return Ball(centre, spread + unit * abs(centre), unit)
 
     def __truediv__(self, other: Ball | int) -> Ball:
-        other = self._like(other) if isinstance(other, int) else other
+        other = Ball(mpfr(other), NOTHING, self.unit) if isinstance(other, int) else other
         centre, room = self.centre / other.centre, abs(other.centre) - other.radius
         if not room > 0:
             return Ball(centre, UNBOUNDED, self.unit)
@@ -107,7 +104,9 @@ def smaller(first: Ball, second: Ball) -> Ball:
 def power(base: Ball, exponent: Ball) -> Ball:
     order = exponent.centre
     if base.centre < 0:
-        size = power(-base, exponent) if gmpy2.is_integer(order) else base * base._like(0) / 0
+        if not gmpy2.is_integer(order):
+            return Ball(mpfr("nan"), UNBOUNDED, base.unit)
+        size = power(-base, exponent)
         return -size if order % 2 else size
     result = base.through(lambda x: x**order, NOTHING)
     if not exponent.radius or not base.centre:

@@ -28,7 +28,8 @@ class Draws:
         if self.slot.is_whole:
             return float(np.clip(max(low, 0) + rng.integers(1, 6), low, high))
         if np.isfinite(high - low):
-            first, last = [0.0] * _is_closed(domain.lower), [1.0] * _is_closed(domain.upper)
+            first = [0.0] if _is_closed(domain.lower) else []
+            last = [1.0] if _is_closed(domain.upper) else []
             fractions = [*first, *_FRACTIONS, *last, round(rng.uniform(0.01, 0.99), 3)]
             return low + (high - low) * float(rng.choice(fractions))
         anywhere = 10 ** rng.uniform(*np.log10(self.scales))

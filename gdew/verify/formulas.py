@@ -54,8 +54,10 @@ class FormulaReference:
             return Judgement(count, count)
         got = [float(ball.centre) for ball in balls] if output is None else output.ravel().tolist()
         wrong = outside(balls, got, self.precision)
+        if not wrong:
+            return Judgement(count)
         unsure = self.evaluator.arithmetic.wavered
-        for other in self._other_balls(balls, values) if wrong else ():
+        for other in self._other_balls(balls, values):
             if decides(other, self.precision):
                 wrong &= outside(other, got, self.precision)
             else:

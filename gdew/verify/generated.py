@@ -30,7 +30,7 @@ _COMPILING_SECONDS = 300.0
 def code_jobs(
     derived: Derived, subject: str, settings: Settings, backend: Literal["numpy", "numba"]
 ) -> list[Job]:
-    timeout = max(settings.timeout, _COMPILING_SECONDS * (backend == "numba"))
+    timeout = max(settings.timeout, _COMPILING_SECONDS) if backend == "numba" else settings.timeout
     settings = replace(settings, examples=_EXAMPLES, effort=_EFFORT, timeout=timeout)
     module = cache(partial(numeric.load, derived, backend=backend))
     code = _Generated(derived, subject, settings, module)
@@ -61,7 +61,6 @@ def _unless_impossible(subject: str, title: str, check: Job) -> list[Check]:
 
 def _takes_batches(module: ModuleType, arguments: Arguments) -> bool:
     """`fit` refuses any batch size, even for no steps, unless the loss is a sum over samples."""
-
     keywords = dict(arguments)
     try:
         module.fit(keywords.pop("start"), **keywords, steps=0, batch_size=1)
@@ -115,7 +114,9 @@ class _Generated:
                 return fit(**keywords, batch_size=1, seed=self.settings.seed)
             except ValueError as error:
                 # Which samples come up decides whether the gradients stay within the rule's limits.
-                raise Refused(str(error)) if whole.limits_gradients else error from None
+                if whole.limits_gradients:
+                    raise Refused(str(error)) from None
+                raise
 
         checks = self._try("fit", fit, whole, inputs)
         if inputs and _takes_batches(module, inputs[0]) and (samples := whole.sample_axis()):

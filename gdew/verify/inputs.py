@@ -106,7 +106,7 @@ class _Builder:
         return sizes
 
     def _value(self, slot: Slot, shape: tuple[int, ...], draws: Draws) -> Any:
-        recipe, width = self.recipe, int(np.prod(shape[slot.is_family :]))
+        recipe, width = self.recipe, int(np.prod(shape[1:] if slot.is_family else shape))
         if slot.name in self.pinned:
             return np.broadcast_to(self.pinned[slot.name], shape)
         if slot.name == "start":

@@ -84,5 +84,6 @@ def first_miss(
     round_: int, wrong: set[int], balls: Sequence[Ball], got: Sequence[float], shape: Sequence[int]
 ) -> Miss:
     at = min(wrong)
-    position = (round_ - 1,) * bool(round_) + tuple(map(int, np.unravel_index(at, shape)))
+    place = tuple(map(int, np.unravel_index(at, shape)))
+    position = (round_ - 1, *place) if round_ else place
     return Miss(round_, position, float(balls[at].centre), got[at], float(balls[at].radius))

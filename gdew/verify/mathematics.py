@@ -83,8 +83,9 @@ def _of_update(derived: Derived) -> Iterator[Statement]:
         yield _twin(update, scope, rule.same_as)
     for equation in update.equations:
         domain = scope.domain(equation.target.family)
-        for each in declarations_of(equation.target, domain) if domain != Domain() else ():
-            if each not in declarations_of(equation.target, Domain()):
+        shape_only = declarations_of(equation.target, Domain())
+        for each in declarations_of(equation.target, domain):
+            if each not in shape_only:
                 yield Statement("update", f"{to_text(each)} along a run", each, scope)
     for fact in rule.scope.facts:
         if any(scope.definitions_of(symbol) for symbol in free_symbols(fact)):

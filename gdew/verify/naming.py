@@ -33,6 +33,7 @@ _GRID = (0.0, *(10.0**k for k in range(-16, 0)), 0.5, 0.9999, *(10.0**k for k in
 _SHORT = 40
 """A fault that needs more numbers than this to show is no small edit."""
 _PATIENCE = 9
+"""Up to two thirds of the failures may be undecided; this many are tried before that counts."""
 
 
 class Candidate(NamedTuple):
@@ -127,13 +128,11 @@ def _first_match(candidates: Iterator[Candidate], evidence: Evidence) -> str:
 
 def _explains(candidate: Candidate, evidence: Evidence) -> bool:
     """Whether the code passes as `candidate` everywhere, and decidedly where it failed the rule."""
-    undecided = 0
+    undecided, patience = 0, min(_PATIENCE, 1 + len(evidence.missed))
     for seen, case in enumerate((evidence.smallest, *evidence.missed), 1):
         judgement = candidate.judge(case)
         undecided += bool(judgement.undecided)
-        if judgement.miss or 3 * undecided > 2 * max(
-            seen, min(_PATIENCE, 1 + len(evidence.missed))
-        ):
+        if judgement.miss or 3 * undecided > 2 * max(seen, patience):
             return False
     return not any(candidate.judge(case).miss for case in evidence.passed)
 
@@ -177,7 +176,9 @@ def _as_other_rule(
 
     settings = [f"{text(k)} = {text(v)}" for k, v in chosen.items() if text(k) != text(v)]
     assert derived.update is not None
-    description = f"`{derived.rule.name}`" + f" with {', '.join(settings)}" * bool(settings)
+    description = f"`{derived.rule.name}`"
+    if settings:
+        description += f" with {', '.join(settings)}"
     reference = Simulation(derived.update, derived.scope, simulation.precision)
     return Candidate(description, reference, translate)
 
@@ -216,17 +217,21 @@ def _with_a_constant(name: str, simulation: Simulation, smallest: Case) -> Itera
         if not slot.axes and not slot.is_whole:
             templates.append((f"{slot.symbol.name.text} fixed at", simulation, slot.name))
     miss = simulation.judge(smallest.arguments, smallest.reply.output).miss
-    for words, reference, key in templates if miss and np.isfinite(miss.got) else ():
+    if miss is None or not np.isfinite(miss.got):
+        return
 
-        def gap(value: float, reference: Simulation = reference, key: str = key) -> float:
-            assert miss is not None
-            expected = reference.expected(smallest.arguments | {key: value})
-            return float(expected[miss.position] - miss.got)
+    def gap(reference: Simulation, key: str, value: float) -> float:
+        expected = reference.expected(_setting(key, value, smallest.arguments))
+        return float(expected[miss.position] - miss.got)
 
-        for value in _round_roots(gap):
-            setting = {key: value}
+    for words, reference, key in templates:
+        for value in _round_roots(partial(gap, reference, key)):
             description = f"`{name}` with {words} {value:g}"
-            yield Candidate(description, reference, lambda given, more=setting: given | more)  # type: ignore[misc]
+            yield Candidate(description, reference, partial(_setting, key, value))
+
+
+def _setting(key: str, value: float, arguments: Arguments) -> Arguments:
+    return arguments | {key: value}
 
 
 def _round_roots(gap: Callable[[float], float]) -> Iterator[float]:

@@ -51,10 +51,11 @@ def formula_inputs(
 
 def _drawn(slot: Slot, point: Point, evaluator: Evaluator) -> Any:
     symbol = slot.symbol
+    origin = 1 if symbol.role == "set" else 0  # Code counts an index set's elements from 0.
     if not slot.is_family:
         indices = slot.subject.indices if isinstance(slot.subject, Member) else ()
         value = np.array(point[symbol, tuple(int(constant_value(i) or 0) for i in indices)], float)
-        return value - (symbol.role == "set")
+        return value - origin
     read = [indices for each, indices in point.values if each == symbol]
     firsts = [slot.first_index, *[1] * (symbol.arity - 1)]
     spans = [
@@ -67,7 +68,7 @@ def _drawn(slot: Slot, point: Point, evaluator: Evaluator) -> Any:
     if not members or len({sizes_of(member) for member in members}) > 1:
         raise NoValue("these members do not make an array")
     array = np.array(members, float).reshape(*map(len, spans), *sizes_of(members[0]))
-    return array - (symbol.role == "set")
+    return array - origin
 
 
 def _is_cone(slot: Slot) -> bool:

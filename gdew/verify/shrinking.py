@@ -95,11 +95,15 @@ class Shrinker:
         value = np.array(self.best[slot.name], dtype=float)
         if value.size > 1 and not np.isin(value, (0, 1)).all():
             rounded = np.vectorize(lambda x: _rounded(x, 1))(value)
-            any(self._try({slot.name: v}) for v in (0 * value + 0.0, 0 * value + 1, rounded))
+            for simpler in (np.zeros_like(value), np.ones_like(value), rounded):
+                if self._try({slot.name: simpler}):
+                    break
 
     def _simplify_each(self, slot: Slot) -> None:
         shape = np.shape(self.best[slot.name])
-        for position in np.ndindex(shape) if np.prod(shape) <= _MOST_ENTRIES else ():
+        if np.prod(shape) > _MOST_ENTRIES:
+            return
+        for position in np.ndindex(shape):
             value = np.array(self.best[slot.name], dtype=float)
             for simpler in _simpler(float(value[position]), slot.typical):
                 value[position] = simpler
@@ -108,8 +112,10 @@ class Shrinker:
 
 
 def _normalised(slot: Slot, value: Any) -> Any:
-    total = np.sum(value, axis=-1, keepdims=True) if slot.domain.simplex else 1
-    return value / total if slot.domain.simplex and np.all(total > 0) else value
+    if not slot.domain.simplex:
+        return value
+    total = np.sum(value, axis=-1, keepdims=True)
+    return value / total if np.all(total > 0) else value
 
 
 def _simpler(value: float, typical: float | None) -> Iterator[float]:

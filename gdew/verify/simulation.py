@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 
 import numpy as np
@@ -64,6 +64,10 @@ class Simulation:
     @cached_property
     def free(self) -> BallEvaluator:
         return self._evaluator()
+
+    @property
+    def starts_with_an_iterate(self) -> bool:
+        return self.slots[0].axes == self.iterate.axes
 
     def in_precision(self, precision: Precision) -> "Simulation":
         return Simulation(self.update, self.declared, precision, self.forms, self.slots)
@@ -139,8 +143,8 @@ class Simulation:
         values = values_of(self.slots, arguments)
         for slot in self.slots[1:]:
             if not (slot.is_family or slot.is_whole):
-                bounded = float(slot.domain.lower is not None and slot.domain.upper is not None)
-                blur = lambda x, least=bounded: evaluator.uncertain(x, least)  # noqa: E731
+                is_bounded = slot.domain.lower and slot.domain.upper
+                blur = partial(evaluator.uncertain, at_least=1 if is_bounded else 0)
                 values[slot.subject] = mapped(blur, values[slot.subject])
         if self.slots[0].domain.simplex:
             values[self.update.start] = mapped(evaluator.uncertain, values[self.update.start])
@@ -193,9 +197,9 @@ class Simulation:
             return 0
         members = (flat(self.free.member(self.iterate, s + self.offset)) for s in range(1, t + 1))
         iterates = ([float(ball.centre) for ball in member] for member in members)
-        start = np.ravel(arguments["start"])
         # A start that is not an iterate, such as a prior over a grid, may have another size.
-        path = np.array([*[start] * (self.slots[0].axes == self.iterate.axes), *iterates])
+        start = [np.ravel(arguments["start"])] if self.starts_with_an_iterate else []
+        path = np.array([*start, *iterates])
         length = np.abs(np.diff(path, axis=0)).max(axis=1).sum()
         return float(4 * self.precision.unit * length / min(gaps))
 

@@ -66,7 +66,10 @@ class Trial:
         return any(arguments[slot.name] in bounds(slot, arguments) for slot in numbers)
 
     def _judge_all(self, cases: Sequence[Case]) -> list[Judgement]:
-        return [self.reference.judge(case.arguments, case.reply.output) for case in cases]
+        return [self._judge(case) for case in cases]
+
+    def _judge(self, case: Case) -> Judgement:
+        return self.reference.judge(case.arguments, case.reply.output)
 
     def _values(self, cases: Sequence[Case], judgements: Sequence[Judgement]) -> Check:
         total = sum(judgement.comparisons for judgement in judgements)
@@ -74,7 +77,14 @@ class Trial:
             judgement.comparisons if case.reply.output is None else judgement.undecided
             for case, judgement in zip(cases, judgements, strict=True)
         )
-        check = partial(self._check, self.title, comparisons=total, undecided=undecided)
+        check = partial(
+            Check,
+            subject=self.subject,
+            kind="code",
+            title=self.title,
+            comparisons=total,
+            undecided=undecided,
+        )
         answers = [
             (c, j.miss)
             for c, j in zip(cases, judgements, strict=True)
@@ -86,7 +96,7 @@ class Trial:
             return check(outcome="failed", message=message, failure=failure)
         if 2 * undecided >= total:
             return check(outcome="undecided", message=_why_undecided(cases, judgements))
-        note = "; what it printed was discarded" * any(case.reply.printed for case in cases)
+        note = "; what it printed was discarded" if any(c.reply.printed for c in cases) else ""
         if declined := sum(case.reply.output is None and not case.reply.fault for case in cases):
             note += f"; no answer for {declined}"
         message = f"{len(cases)} inputs in {self.reference.precision.dtype}{note}"
@@ -119,16 +129,23 @@ class Trial:
                 case = self._shrunk(case, partial(self._shows, fault))
             message = f"{case.reply.message}; on {len(faulty)} of {len(cases)} inputs"
             failure = self._failure(fault, case)
-            yield self._check(title, outcome="failed", message=message, failure=failure)
+            yield Check(
+                subject=self.subject,
+                kind="code",
+                title=title,
+                outcome="failed",
+                message=message,
+                failure=failure,
+            )
 
     def _shows(self, fault: Diagnosis, case: Case) -> bool:
-        return case.reply.fault == fault and _counts(case, fault, self._judge_all([case])[0])
+        return case.reply.fault == fault and _counts(case, fault, self._judge(case))
 
     def _again(self, arguments: Arguments) -> Case:
         return Case(arguments, self._call(arguments))
 
     def _miss(self, case: Case) -> Miss | None:
-        return None if case.reply.output is None else self._judge_all([case])[0].miss
+        return None if case.reply.output is None else self._judge(case).miss
 
     def _shrunk(self, case: Case, fails: Callable[[Case], bool]) -> Case:
         failing = [case]
@@ -160,9 +177,6 @@ class Trial:
             got=miss.got,
             tolerance=miss.tolerance,
         )
-
-    def _check(self, title: str, **fields: object) -> Check:
-        return Check(subject=self.subject, kind="code", title=title, **fields)  # type: ignore[arg-type]
 
 
 def _counts(case: Case, fault: Diagnosis, judgement: Judgement) -> bool:

@@ -76,9 +76,10 @@ def _in_one_place(update: Update, scope: Scope) -> Iterator[_Change]:
             if is_initial:
                 description = f"{target} = {to_text(edit.expr)}"
             yield _Change(edit.cost, description, {definition: edit.expr})
-        for scalar in scalars if is_initial and is_zero(definition.value) else ():
-            values = {definition: filled_like(definition.target, scalar)}
-            yield _Change(COSTS["symbol"], f"{target} = {to_text(scalar)}", values)
+        if is_initial and is_zero(definition.value):
+            for scalar in scalars:
+                values = {definition: filled_like(definition.target, scalar)}
+                yield _Change(COSTS["symbol"], f"{target} = {to_text(scalar)}", values)
 
 
 def _counting(update: Update) -> Iterator[_Change]:

@@ -134,7 +134,7 @@ def _append(chain: list[e.Expr], factor: e.Expr) -> None:
         ):
             (base, power), (other, more) = _as_power(left), _as_power(right)
             is_square = len(base.axes) == 2 and base.shape[0] == base.shape[1]
-            if base == other and is_square and (power, more) != (1, 1):
+            if base == other and is_square and not power == more == 1:
                 del chain[-1 - length :]
                 if power + more == 1:
                     chain.extend(build.factors_of(base))
