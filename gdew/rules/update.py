@@ -42,7 +42,7 @@ def assemble_update(
     iterate: Expr,
 ) -> Update:
     """Check what the [update] table says, and put its equations in order."""
-    members = [stream for stream in streams if isinstance(stream, Member)]
+    members = [s for s in streams if isinstance(s, Member) and len(s.indices) == 1]
     rounds = {member.indices for member in members}
     round_ = members[0].indices[0] if members else None
     if len(members) < len(streams) or len(rounds) > 1 or not isinstance(round_, Symbol):

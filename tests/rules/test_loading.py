@@ -87,6 +87,12 @@ def test_a_mistake_in_a_rule_file_is_named(loaded, old, new, message):
         loaded(RULE.replace(old, new))
 
 
+def test_a_stream_with_a_second_index_is_refused(loaded):
+    text = RULE.replace("x_t, v_t, g_t", "x_t, v_t, g_{t,j}").replace("'g_t'", "'g_{t,j}'")
+    with pytest.raises(GdewError, match="indexed by the round alone"):
+        loaded(text.replace("+ g_t", r"+ \sum_{j=1}^J g_{t,j}"))
+
+
 def test_another_encoding_is_named(loaded):
     with pytest.raises(GdewError, match=r"mine\.toml:3: this is not UTF-8"):
         loaded(RULE, "cp1252")
