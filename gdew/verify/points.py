@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from gdew.notation.build import constant_value
-from gdew.notation.expression import ZERO, Member
+from gdew.notation import build
+from gdew.notation.expression import ZERO, Expr, Member, Symbol
+from gdew.notation.scope import Bound, Domain, Scope
 from gdew.oracle import Evaluator, NoValue, Point, Sampler
 from gdew.oracle.arrays import sizes_of
 from gdew.verify.adapters import Arguments
 from gdew.verify.formulas import FormulaReference
 from gdew.verify.recipes import random_recipes
 from gdew.verify.settings import Settings
-from gdew.verify.slots import UNKNOWN_LENGTH, Slot
+from gdew.verify.slots import UNKNOWN_LENGTH, Slot, sizes_in
 
 
 def formula_inputs(
@@ -22,7 +23,7 @@ def formula_inputs(
 ) -> list[Arguments]:
     """The oracle's points, with the arguments that may grow or shrink at each recipe's scale."""
     derivation, conditions = reference.derivation, reference.conditions
-    scope, inputs = derivation.scope, []
+    scope, inputs = _with_sizes(derivation.scope, sizes_in(conditions.slots, dict(pinned))), []
     sampler = Sampler([derivation.result, derivation.problem], scope, seed=settings.seed)
     evaluator = Evaluator(scope, digits=20)
     for number, recipe in enumerate(random_recipes(settings)):
@@ -49,12 +50,23 @@ def formula_inputs(
     return sorted(inputs, key=lambda arguments: sum(map(np.size, arguments.values())))
 
 
+def _with_sizes(scope: Scope, sizes: Mapping[Expr, int]) -> Scope:
+    """The scope in which these sizes are fixed, so that what is drawn fits what is pinned."""
+    for size, length in sizes.items():
+        if isinstance(size, Symbol):
+            end = Bound(build.number(length), closed=True)
+            scope = scope.with_symbol(size, Domain(lower=end, upper=end, integer=True))
+    return scope
+
+
 def _drawn(slot: Slot, point: Point, evaluator: Evaluator) -> Any:
     symbol = slot.symbol
     origin = 1 if symbol.role == "set" else 0  # Code counts an index set's elements from 0.
     if not slot.is_family:
         indices = slot.subject.indices if isinstance(slot.subject, Member) else ()
-        value = np.array(point[symbol, tuple(int(constant_value(i) or 0) for i in indices)], float)
+        value = np.array(
+            point[symbol, tuple(int(build.constant_value(i) or 0) for i in indices)], float
+        )
         return value - origin
     read = [indices for each, indices in point.values if each == symbol]
     firsts = [slot.first_index, *[1] * (symbol.arity - 1)]

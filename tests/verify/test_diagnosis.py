@@ -144,3 +144,16 @@ def test_one_result_of_a_rule_is_chosen_by_name(quickly):
     assert quickly("least-squares", halved, result="gradient").failures[0].failure.matches
     with pytest.raises(GdewError, match=r"--result .*: gradient, hessian"):
         quickly("least-squares", halved)
+
+
+def test_an_array_of_a_formula_may_be_held_fixed(quickly):
+    let = (r"X \in \mathbb{R}^{n \times d}", r"w \in \mathbb{R}^d", r"y \in \mathbb{R}^n")
+    targets = np.arange(7.0)
+
+    def gradient(X, w):
+        return 2 * X.T @ (X @ w - targets)
+
+    formula = r"\nabla_w \|Xw - y\|^2"
+    verdict = quickly(formula, gradient, let=let, y=targets.tolist())
+    assert (verdict.status, verdict.undecided_share) == (0, 0)
+    assert quickly(formula, gradient, let=let, y=[1.0] * 7).status == 1
