@@ -63,8 +63,9 @@ def name_rule(
         return ""
 
     def candidates() -> Iterator[Candidate]:
-        late = f"`{name}` one round late: it returns each iterate before its step"
-        yield Candidate(late, simulation, lag=1)
+        if simulation.starts_with_an_iterate:
+            late = f"`{name}` one round late: it returns each iterate before its step"
+            yield Candidate(late, simulation, lag=1)
         yield from _other_rules(name, simulation, numbers)
         yield Candidate(
             f"`{name}` with the start ignored", simulation, partial(_neutral, simulation)
@@ -155,7 +156,7 @@ def _other_rules(
         if other.update is None:
             continue
         other_data, wanted = _split(update_slots(other.update, other.scope))
-        if _kinds(other_data) != _kinds(data):
+        if _layout(other_data, other.update) != _layout(data, simulation.update):
             continue
         for sources in product(*(_sources(slot, own, numbers) for slot in wanted)):
             chosen = dict(zip(wanted, sources, strict=True))
@@ -189,8 +190,12 @@ def _split(slots: Sequence[Slot]) -> tuple[list[Slot], list[Slot]]:
     return data, [slot for slot in slots if slot not in data]
 
 
-def _kinds(data: Sequence[Slot]) -> list[tuple[str, int, bool]]:
-    return [(slot.name, len(slot.axes), slot.domain.simplex) for slot in data]
+def _layout(data: Sequence[Slot], update: Update) -> list[object]:
+    """What two rules must share for one to run on the other's data and give as large an output."""
+    sizes = [*(axis for slot in data for axis in slot.axes), *update.iterate.axes]
+    kinds = [(slot.name, len(slot.axes), slot.domain.simplex) for slot in data]
+    # A size is known by where it first stands, whatever its letter.
+    return [*kinds, *map(sizes.index, sizes)]
 
 
 def _sources(slot: Slot, own: Sequence[Slot], numbers: Mapping[str, float]) -> list[Slot | float]:

@@ -157,3 +157,25 @@ def test_an_array_of_a_formula_may_be_held_fixed(quickly):
     verdict = quickly(formula, gradient, let=let, y=targets.tolist())
     assert (verdict.status, verdict.undecided_share) == (0, 0)
     assert quickly(formula, gradient, let=let, y=[1.0] * 7).status == 1
+
+
+TWO_SIZES = r"""
+let = ['p \in \mathbb{R}^k', 'x_t, g_t \in \mathbb{R}^d', '\eta > 0']
+
+[update]
+start = 'p'
+stream = 'g_t'
+equations = ['x_t = \eta \|p\|^2 g_t']
+iterate = 'x_t'
+"""
+
+
+def test_a_rule_whose_start_is_no_iterate_is_diagnosed(quickly, tmp_path):
+    def wrong_when_wide(start, stream, eta):
+        is_wide = len(start) > 2 and stream.shape[1] > 1
+        return eta * (start @ start) * stream + is_wide
+
+    path = tmp_path / "mine.toml"
+    path.write_text(TWO_SIZES)
+    [failed] = quickly(str(path), wrong_when_wide).failures
+    assert (failed.failure.diagnosis, failed.failure.matches) == ("different formula", "")
