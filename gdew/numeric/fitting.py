@@ -11,7 +11,7 @@ from gdew.numeric.batches import batch_gradient
 from gdew.numeric.form.terms import Variable
 from gdew.numeric.formulas import Formula, formula_source
 from gdew.numeric.lowering.arguments import Arguments
-from gdew.numeric.lowering.recurrence import LOCALS
+from gdew.numeric.lowering.updates import LOCALS
 from gdew.numeric.updates import UpdateSource
 from gdew.numeric.writing.headers import conversions, parameters, passed, with_sizes
 from gdew.numeric.writing.source import Names, bracketed, function, indented

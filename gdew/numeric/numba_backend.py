@@ -6,6 +6,7 @@ from dataclasses import replace
 from gdew.numeric.backend import Body
 from gdew.numeric.batches import Gradient
 from gdew.numeric.form.program import Program, inputs_of, transformed
+from gdew.numeric.form.recurrence import Recurrence
 from gdew.numeric.form.terms import (
     Term,
     Variable,
@@ -18,7 +19,6 @@ from gdew.numeric.form.terms import (
     walk,
     whole,
 )
-from gdew.numeric.lowering.recurrence import Recurrence
 from gdew.numeric.numpy_backend import RETRY, NumpyBackend
 from gdew.numeric.plan import Plan, name_successors, sizes_shown
 from gdew.numeric.rewrites.nests import Statement, as_statements, copy, fused

@@ -6,8 +6,8 @@ from dataclasses import replace
 from gdew.numeric.backend import Body
 from gdew.numeric.batches import Gradient
 from gdew.numeric.form.program import Program, inputs_of, is_cheap, shared, transformed
+from gdew.numeric.form.recurrence import Recurrence
 from gdew.numeric.form.terms import Term, Variable, is_entry
-from gdew.numeric.lowering.recurrence import Recurrence
 from gdew.numeric.plan import Plan, name_successors
 from gdew.numeric.rewrites.blocks import Blocked, blocked
 from gdew.numeric.rewrites.contraction import ordered

@@ -6,18 +6,14 @@ from functools import cached_property
 
 from gdew.notation.scope import Scope
 from gdew.numeric.form.program import Program, transformed
+from gdew.numeric.form.recurrence import Recurrence, State
 from gdew.numeric.form.terms import Variable
-from gdew.numeric.lowering.recurrence import Recurrence, State, UpdateLowering
-from gdew.numeric.rewrites.carrying import (
-    overflows_show,
-    with_centred_sums,
-    with_hypots,
-    with_logarithms,
-    with_roots,
-)
+from gdew.numeric.lowering.updates import UpdateLowering
 from gdew.numeric.rewrites.contraction import ordered
 from gdew.numeric.rewrites.factoring import with_factors, with_precisions
+from gdew.numeric.rewrites.roots import overflows_show, with_hypots, with_roots
 from gdew.numeric.rewrites.stability import optimised, stabilised
+from gdew.numeric.rewrites.weights import with_centred_sums, with_logarithms
 from gdew.numeric.writing.source import Names, words_in
 from gdew.rules.rule import Update
 

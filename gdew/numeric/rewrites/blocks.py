@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gdew.numeric.form.algebra import linear_in
 from gdew.numeric.form.program import Assignment, Program
+from gdew.numeric.form.recurrence import Recurrence, State
 from gdew.numeric.form.terms import (
     ONE,
     Term,
@@ -20,7 +21,6 @@ from gdew.numeric.form.terms import (
     walk,
     whole,
 )
-from gdew.numeric.lowering.recurrence import Recurrence, State
 
 
 class Blocked(NamedTuple):

@@ -18,6 +18,7 @@ from gdew.numeric.form.algebra import (
     summands,
 )
 from gdew.numeric.form.program import Assignment, transformed
+from gdew.numeric.form.recurrence import Recurrence, State
 from gdew.numeric.form.terms import (
     ONE,
     TWO,
@@ -39,7 +40,6 @@ from gdew.numeric.form.terms import (
     tabulate,
     total,
 )
-from gdew.numeric.lowering.recurrence import Recurrence, State
 from gdew.numeric.rewrites.carrying import restated, written_out
 from gdew.numeric.rewrites.contraction import ordered
 from gdew.numeric.rewrites.solving import outer_square

@@ -1,6 +1,6 @@
-"""An update rule as a program for one round, with the state that passes between rounds."""
+"""From an update rule's equations to a recurrence."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 
 from gdew.errors import GdewError
@@ -12,7 +12,8 @@ from gdew.notation.signature import signature
 from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols
 from gdew.numeric.form.algebra import nonnegative, simplified
-from gdew.numeric.form.program import Assignment, Program, variable_for
+from gdew.numeric.form.program import Assignment, variable_for
+from gdew.numeric.form.recurrence import Recurrence, State, appended
 from gdew.numeric.form.terms import (
     ONE,
     ZERO,
@@ -20,8 +21,6 @@ from gdew.numeric.form.terms import (
     Variable,
     add,
     array,
-    call,
-    entry,
     fresh,
     neg,
     number,
@@ -36,67 +35,11 @@ from gdew.numeric.writing.source import Names
 from gdew.rules.rule import Update
 
 LOCALS = (
-    *("start", "stream", "state", "iterates", "rows", "steps", "batch", "batches", "batch_size"),
-    *(
-        "seed",
-        "init",
-        "step",
-        "run",
-        "fit",
-        "loss",
-        "loss_gradient",
-        "fitted",
-        "fields",
-        "final_loss",
-    ),
+    *("init", "step", "run", "fit", "loss", "loss_gradient", "final_loss"),
+    *("start", "stream", "state", "fields", "iterates", "rows"),
+    *("steps", "batch", "batches", "batch_size", "seed", "fitted"),
 )
 """The names that the functions of an update rule use for themselves."""
-
-
-@dataclass(frozen=True)
-class State:
-    old: Variable
-    new: Variable
-    """Assigned by the round, unless it is an `old`: a start that is kept, or a longer lag."""
-    first: Term
-    """The array before round 1."""
-
-
-@dataclass(frozen=True)
-class Recurrence:
-    states: tuple[State, ...]
-    """The iterate comes first, and a longer lag after a shorter one."""
-    program: Program
-    round: Variable
-    streams: tuple[Variable, ...]
-    """One round's member of each stream."""
-    notes: dict[Variable, str] = field(default_factory=dict)
-    """How a state is stored, if not as the rule writes it."""
-
-    @property
-    def outputs(self) -> list[Variable]:
-        return [state.new for state in self.states]
-
-    def value_of(self, variable: Variable) -> Term | None:
-        return next((each.value for each in self.program if each.target is variable), None)
-
-    def pruned(self) -> "Recurrence":
-        """Without the states that the iterate no longer depends on."""
-        live, count = {self.states[0].new}, 0
-        while len(live) > count:
-            count = len(live)
-            live |= {state.new for state in self.states if state.old in live}
-            for each in self.program:
-                if each.target in live or each.extra in live:
-                    live |= each.value.variables
-        states = [self.states[0], *(state for state in self.states[1:] if state.old in live)]
-        program = [each for each in self.program if each.target in live or each.extra in live]
-        return replace(self, states=tuple(states), program=program)
-
-
-def appended(rows: Term, row: Term) -> Term:
-    shape = (simplified(rows.shape[0], ONE), *rows.shape[1:])
-    return tabulate(shape, lambda *at: entry(call("append", [rows, row], shape), *at))
 
 
 def _is_birth(definition: Definition) -> bool:
