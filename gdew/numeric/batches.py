@@ -3,19 +3,8 @@
 from dataclasses import dataclass
 
 from gdew.notation import expression as ex
-from gdew.numeric.form.program import Assignment, Program, variable_for
-from gdew.numeric.form.terms import (
-    Term,
-    Variable,
-    div,
-    fresh,
-    map_parts,
-    mul,
-    read,
-    replace_reads,
-    total,
-    walk,
-)
+from gdew.numeric.form.program import Assignment, Program, variable_for, written_out
+from gdew.numeric.form.terms import Term, Variable, div, fresh, map_parts, mul, read, total, walk
 from gdew.numeric.formulas import Formula
 from gdew.numeric.rewrites.stability import optimised
 
@@ -34,9 +23,7 @@ def batch_gradient(formula: Formula, parameter: ex.Symbol) -> Gradient:
     variable = formula.lowering.variables[parameter]
     batch = Variable("batch", (read(Variable("b", kind="integer", lower=1)),), "integer", lower=0)
     *named, last = formula.stated
-    value = last.value
-    for each in reversed(named):
-        value = replace_reads(value, {each.target: each.value})
+    value = written_out(last.value, named)
     # A penalty sums over the parameter's axes, and the samples are counted by some other size.
     sizes = [part.shape[0] for part in walk(value) if part.op == "sum"]
     data = [each for each in formula.arguments.given.values() if each.shape]

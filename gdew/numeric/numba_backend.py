@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gdew.numeric.backend import Body
 from gdew.numeric.batches import Gradient
-from gdew.numeric.form.program import Program, inputs_of, transformed
+from gdew.numeric.form.program import Program, inputs_of, sizes_shown, transformed
 from gdew.numeric.form.recurrence import Recurrence
 from gdew.numeric.form.terms import (
     Term,
@@ -20,7 +20,7 @@ from gdew.numeric.form.terms import (
     whole,
 )
 from gdew.numeric.numpy_backend import RETRY, NumpyBackend
-from gdew.numeric.plan import Plan, name_successors, sizes_shown
+from gdew.numeric.plan import Plan, name_successors
 from gdew.numeric.rewrites.nests import Statement, as_statements, copy, fused
 from gdew.numeric.writing.headers import annotation
 from gdew.numeric.writing.scalar import LoopWriter

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from gdew.notation.scope import Scope
-from gdew.numeric.form.program import Program, transformed
+from gdew.numeric.form.program import Program, sizes_shown, transformed
 from gdew.numeric.form.recurrence import Recurrence, State
 from gdew.numeric.form.terms import Variable
 from gdew.numeric.lowering.updates import UpdateLowering
@@ -88,10 +88,6 @@ class Plan:
         """The lines that turn the fields of a `State` into those of the plain form."""
         pairs = zip(self.fields(self.plain), self.fields(), strict=True)
         return [f"{plain} = {root}**2" for plain, root in pairs if plain != root]
-
-
-def sizes_shown(arrays: Iterable[Variable]) -> set[Variable]:
-    return {v for each in arrays for size in each.shape for v in size.variables}
 
 
 def name_successors(

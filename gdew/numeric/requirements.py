@@ -10,6 +10,7 @@ from gdew.notation.scope import Domain
 from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols, walk
 from gdew.numeric.form.algebra import nonnegative, simplified
+from gdew.numeric.form.program import written_out
 from gdew.numeric.form.terms import (
     ONE,
     ZERO,
@@ -23,10 +24,8 @@ from gdew.numeric.form.terms import (
     fresh,
     is_entry,
     make,
-    neg,
     number,
     read,
-    replace_reads,
     sub,
     whole,
 )
@@ -108,9 +107,7 @@ def facts(lowering: Lowering, stated: Iterable[ex.Relation]) -> Iterator[Require
         kept, lowering.program = lowering.program, []
         reaches = dict(lowering.reaches)
         with suppress(GdewError), lowering.binding(_quantified(lowering, fact)):
-            holds = _fact(lowering, fact)
-            for each in reversed(lowering.program):
-                holds = replace_reads(holds, {each.target: each.value})
+            holds = written_out(_fact(lowering, fact), lowering.program)
             if holds.variables:
                 yield Requirement(ordered(holds), to_text(fact))
         lowering.program, lowering.reaches = kept, reaches
@@ -165,15 +162,15 @@ def _fact(lowering: Lowering, fact: ex.Relation) -> Term:
 
 def reaches(lowering: Lowering, arguments: Arguments) -> Iterator[Requirement]:
     """Reads that could fall outside their array, which NumPy would wrap round or cut short."""
-    for variable, lowest, highest, size in lowering.reaches:
+    for reach in lowering.reaches:
+        variable, lowest, highest, size = reach
         if variable not in arguments.given.values():
             continue
         statement = f"every index of {arguments.names[variable]} to be in range"
-        if not nonnegative(lowest) or any(
-            v.kind == "integer" and v.shape for v in lowest.variables
-        ):
+        is_looked_up = any(each.kind == "integer" and each.shape for each in lowest.variables)
+        if is_looked_up or not nonnegative(lowest):
             yield Requirement(make(">=", lowest, ZERO), statement)
-        if not nonnegative(simplified(size, neg(highest), neg(ONE))):
+        if reach.may_overrun:
             yield Requirement(make("<=", simplified(highest, ONE), size), statement)
 
 

@@ -9,6 +9,7 @@ from gdew.notation.traversal import walk
 from gdew.numeric import requirements
 from gdew.numeric.backend import Backend
 from gdew.numeric.form.cost import leading_cost
+from gdew.numeric.form.program import sizes_shown
 from gdew.numeric.form.terms import (
     ONE,
     Variable,
@@ -22,7 +23,7 @@ from gdew.numeric.form.terms import (
 )
 from gdew.numeric.formulas import abbreviations
 from gdew.numeric.lowering.arguments import symbol_of
-from gdew.numeric.plan import Plan, sizes_shown
+from gdew.numeric.plan import Plan
 from gdew.numeric.requirements import Requirement, checks
 from gdew.numeric.writing.headers import (
     annotation,

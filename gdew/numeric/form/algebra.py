@@ -283,6 +283,11 @@ def positive(term: Term) -> bool:
     return False
 
 
+def count_of(index: Term) -> Term:
+    """How many values an index takes. The size of an empty range may be negative."""
+    return index.size if nonnegative(index.size) else make("max", index.size, ZERO)
+
+
 def is_integer(term: Term) -> bool:
     """Whether `term` is computed in integers, and so can be a position or a size."""
     if term.op == "read":

@@ -82,8 +82,12 @@ def transformed(program: Program, change: Callable[[Term], Term]) -> Program:
 
 
 def inputs_of(program: Program) -> set[Variable]:
-    read = {variable for each in program for variable in each.value.variables}
-    return read - {variable for each in program for variable in (each.target, each.extra)}
+    used = {variable for each in program for variable in each.value.variables}
+    return used - {variable for each in program for variable in (each.target, each.extra)}
+
+
+def sizes_shown(arrays: Iterable[Variable]) -> set[Variable]:
+    return {v for each in arrays for size in each.shape for v in size.variables}
 
 
 def needed(program: Program, outputs: Iterable[Variable]) -> Program:
@@ -94,6 +98,13 @@ def needed(program: Program, outputs: Iterable[Variable]) -> Program:
             live |= each.value.variables
             kept.append(each)
     return kept[::-1]
+
+
+def written_out(term: Term, program: Program) -> Term:
+    """`term` with all that `program` assigns put in place of its name."""
+    for each in reversed(program):
+        term = replace_reads(term, {each.target: each.value})
+    return term
 
 
 def inlined(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from gdew.numeric.form.algebra import simplified
-from gdew.numeric.form.program import Program
+from gdew.numeric.form.program import Program, written_out
 from gdew.numeric.form.terms import ONE, Term, Variable, call, entry, tabulate
 
 
@@ -33,6 +33,11 @@ class Recurrence:
 
     def value_of(self, variable: Variable) -> Term | None:
         return next((each.value for each in self.program if each.target is variable), None)
+
+    def written_out(self, value: Term) -> Term:
+        """`value` in terms of the states and the arguments alone."""
+        between = [each for each in self.program if each.target not in self.outputs]
+        return written_out(value, between)
 
     def pruned(self) -> "Recurrence":
         """Without the states that the iterate no longer depends on."""

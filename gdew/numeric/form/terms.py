@@ -145,8 +145,9 @@ def whole(variable: Variable) -> Term:
 
 def call(function: str | Variable, arguments: Iterable[Term], shape: Iterable[Term] = ()) -> Term:
     """A function of whole arrays. Indices free in the arguments make it a batch of calls."""
-    name = (read(function),) if isinstance(function, Variable) else ()
-    return make("call", *name, *arguments, data=("given" if name else function, tuple(shape)))
+    if isinstance(function, Variable):
+        return call("given", [read(function), *arguments], shape)
+    return make("call", *arguments, data=(function, tuple(shape)))
 
 
 def entry(result: Term, *positions: Term) -> Term:
@@ -199,9 +200,9 @@ def replace_reads(term: Term, arrays: Mapping[Variable, Term]) -> Term:
     """Put the coordinates of an array in place of those of each variable."""
 
     def change(part: Term) -> Term:
-        return (
-            arrays[part.data].at(*part.args) if part.op == "read" and part.data in arrays else part
-        )
+        if part.op == "read" and part.data in arrays:
+            return arrays[part.data].at(*part.args)
+        return part
 
     return rewrite(term, change)
 
@@ -229,12 +230,18 @@ def value_of(term: Term) -> Fraction | None:
 
 ZERO, ONE, TWO, HALF = (number(Fraction(value)) for value in (0, 1, 2, 0.5))
 PI, INFINITY = make("constant", data="pi"), make("constant", data="inf")
+NEUTRAL = {"sum": ZERO, "prod": ONE, "largest": make("neg", INFINITY), "smallest": INFINITY}
+"""The value of each fold over an empty range."""
 
 
 def neg(term: Term) -> Term:
     if term is ZERO:
         return term
     return term.body if term.op == "neg" else make("neg", term)
+
+
+def without_sign(term: Term) -> Term:
+    return term.body if term.op == "neg" else term
 
 
 def add(*terms: Term) -> Term:
@@ -249,8 +256,7 @@ def sub(left: Term, right: Term) -> Term:
 def mul(*factors: Term) -> Term:
     if ZERO in factors:
         return ZERO
-    unsigned = [factor.body if factor.op == "neg" else factor for factor in factors]
-    kept = [factor for factor in unsigned if factor is not ONE] or [ONE]
+    kept = [factor for factor in map(without_sign, factors) if factor is not ONE] or [ONE]
     product = make("mul", *kept) if len(kept) > 1 else kept[0]
     return neg(product) if sum(factor.op == "neg" for factor in factors) % 2 else product
 
@@ -268,6 +274,12 @@ def power(base: Term, exponent: Term) -> Term:
     if exponent is ONE or base is ONE:
         return base
     return make("sqrt", base) if exponent is HALF else make("pow", base, exponent)
+
+
+def is_square(term: Term) -> bool:
+    """Whether `term` is its `body` squared, as a power or as a product."""
+    twice = term.op == "mul" and term.args == (term.body, term.body)
+    return twice or (term.op == "pow" and term.args[1] is TWO)
 
 
 def exp(term: Term) -> Term:

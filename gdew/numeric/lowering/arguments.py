@@ -11,17 +11,26 @@ from gdew.notation.build import constant_value, shifted, split_offset
 from gdew.notation.scope import Bound, Domain, Scope
 from gdew.notation.signature import signature
 from gdew.notation.traversal import free_symbols
+from gdew.numeric.form.program import sizes_shown
 from gdew.numeric.form.terms import Term, Variable, number, read
-from gdew.numeric.lowering.expressions import Lowering, Positions, no_code
+from gdew.numeric.lowering.expressions import Lowering, Positions
 from gdew.numeric.writing.source import Names
 
 Subject = ex.Symbol | ex.Member
 
-_DERIVATIVES = {(): "", (0,): "gradient", (0, 0): "hessian"}
+_DERIVATIVES = {(0,): "_gradient", (0, 0): "_hessian"}
 
 
 def symbol_of(subject: Subject) -> ex.Symbol:
     return subject.family if isinstance(subject, ex.Member) else subject
+
+
+def name_of(subject: Subject) -> str:
+    """The identifier of a symbol, or of a member with fixed indices: x_1, x_minus1."""
+    if isinstance(subject, ex.Symbol):
+        return subject.name.identifier
+    indices = (str(constant_value(index)).replace("-", "minus") for index in subject.indices)
+    return "_".join([subject.family.name.identifier.rstrip("_"), *indices])
 
 
 def size_variable(size: ex.Symbol) -> Variable:
@@ -87,7 +96,7 @@ class FormulaLowering(Lowering):
             self.variables[subject] = self._variable(subject, plain)
         for subject in subjects:
             arguments.add(subject, self.variables[subject])
-        shown = {v for each in arguments.given.values() for s in each.shape for v in s.variables}
+        shown = sizes_shown(arguments.given.values())
         for unseen, variable in arguments.sizes.items():
             if variable in shown:
                 continue
@@ -101,14 +110,10 @@ class FormulaLowering(Lowering):
 
     def _variable(self, subject: Subject, plain: set[str]) -> Variable:
         symbol = symbol_of(subject)
-        name, shape = symbol.name.identifier, [self.size(size) for size in symbol.axes]
-        if isinstance(subject, ex.Member):
-            indices = (
-                str(constant_value(index)).replace("-", "minus") for index in subject.indices
-            )
-            name = "_".join([name.rstrip("_"), *indices])
-        elif symbol.arity:
-            name += "_family" * (name in plain)
+        name, shape = name_of(subject), [self.size(size) for size in symbol.axes]
+        if isinstance(subject, ex.Symbol) and symbol.arity:
+            if name in plain:
+                name += "_family"
             rows = [self._rows(symbol, name)]
             shape = rows + [_own_size(f"{name}_columns") for _ in range(1, symbol.arity)] + shape
         if symbol.role == "set":
@@ -139,14 +144,15 @@ class FormulaLowering(Lowering):
 
     def function(self, function: ex.Symbol, derivative: tuple[int, ...]) -> Variable:
         several = len(self.scope.parameters.get(function, ())) > 1
-        suffix = _DERIVATIVES.get(derivative) if not (several and derivative) else None
-        if suffix is None:
-            suffix = "d" + "".join(str(place + 1) for place in derivative)
-        name = "_".join(filter(None, (function.name.identifier, suffix)))
+        name = function.name.identifier
+        if derivative in _DERIVATIVES and not several:
+            name += _DERIVATIVES[derivative]
+        elif derivative:
+            name += "_d" + "".join(str(place + 1) for place in derivative)
         key = ex.Call(function, tuple(ex.Number(Fraction(n)) for n in derivative))
         if key not in self.arguments.given:
             if function not in self.signature.inputs:
-                raise no_code(function, "it has no definition; give one, as in f(x) = …")
+                return super().function(function, derivative)
             self.arguments.add(key, Variable(name, kind="function"))
         return self.arguments.given[key]
 

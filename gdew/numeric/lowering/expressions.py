@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
+from typing import NamedTuple
 
 from gdew.errors import GdewError
 from gdew.notation import expression as ex
 from gdew.notation.scope import Scope, match_indices
 from gdew.notation.text import to_text
 from gdew.numeric.form.algebra import (
+    count_of,
     diagonal_of,
     expand,
     extremes,
@@ -23,6 +25,7 @@ from gdew.numeric.form.program import Assignment, Program, variable_for
 from gdew.numeric.form.terms import (
     HALF,
     INFINITY,
+    NEUTRAL,
     ONE,
     PI,
     ZERO,
@@ -52,17 +55,25 @@ Positions = tuple[Term, ...]
 Coordinates = Callable[[Positions], Term]
 
 _SIGNS = {"<": "<", "≤": "<=", ">": ">", "≥": ">=", "=": "==", "≠": "!="}
-_FOLDS = {
-    "sum": ("sum", ZERO),
-    "prod": ("prod", ONE),
-    "max": ("largest", neg(INFINITY)),
-    "min": ("smallest", INFINITY),
-}
+_FOLDS = {"sum": "sum", "prod": "prod", "max": "largest", "min": "smallest"}
 _LONGEST_PRODUCT = 4
 
 
 def no_code(expr: ex.Expr, reason: str) -> GdewError:
     return GdewError(f"there is no code for {to_text(expr)}: {reason}.")
+
+
+class Reach(NamedTuple):
+    """The positions that a read takes along an axis of this size."""
+
+    variable: Variable
+    lowest: Term
+    highest: Term
+    size: Term
+
+    @property
+    def may_overrun(self) -> bool:
+        return not nonnegative(simplified(self.size, neg(self.highest), neg(ONE)))
 
 
 class Lowering:
@@ -73,12 +84,14 @@ class Lowering:
         self.variables = dict(variables)
         self.program: Program = []
         """The parts that the notation names."""
-        self.reaches: dict[tuple[Variable, Term, Term, Term], None] = {}
-        """For each read, the lowest and the highest position, and the size of that axis."""
+        self.reaches: dict[Reach, None] = {}
+        """The reads that may fall outside their array, as an ordered set."""
         self._bound: dict[ex.Expr, Term] = {}
         self._named: dict[Term, Variable] = {}
         self._masked = 0
+        """How many conditions guard what is being lowered. A guarded read is clamped instead."""
         self._open: set[ex.Symbol] = set()
+        """The families whose definitions are being written out."""
 
     def member(self, member: ex.Member, at: Positions) -> Term:
         """A coordinate of a member that no definition gives."""
@@ -128,7 +141,8 @@ class Lowering:
             if self._masked and not inside:
                 position = make("min", make("max", position, ZERO), simplified(size, neg(ONE)))
             elif not inside:
-                self.reaches[variable, *(extremes(position) or (position, position)), size] = None
+                lowest, highest = extremes(position) or (position, position)
+                self.reaches[Reach(variable, lowest, highest, size)] = None
             kept.append(position)
         return read(variable, *kept)
 
@@ -331,17 +345,17 @@ class Lowering:
         return make(">", folded(fold, indices, where(test, ONE, ZERO)), ZERO)
 
     def _reduce(self, expr: ex.Reduce, at: Positions) -> Term:
-        fold, neutral = _FOLDS[expr.operation]
+        fold = _FOLDS[expr.operation]
         index, value, tests = self._range(expr.over)
         self._masked += bool(tests)
         with self.binding({expr.variable: value}):
             body = self.at(expr.body, at)
         self._masked -= bool(tests)
         for test in tests:
-            body = where(test, body, neutral)
+            body = where(test, body, NEUTRAL[fold])
         if index in body.free:
             return bind(fold, [index], body)
-        count = index.size if nonnegative(index.size) else make("max", index.size, ZERO)
+        count = count_of(index)
         return {"sum": mul(count, body), "prod": power(body, count)}.get(fold, body)
 
     def _range(self, over: ex.Expr) -> tuple[Term, Term, list[Term]]:

@@ -1,5 +1,6 @@
 """From an update rule's equations to a recurrence."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from gdew.notation.signature import signature
 from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols
 from gdew.numeric.form.algebra import nonnegative, simplified
-from gdew.numeric.form.program import Assignment, variable_for
+from gdew.numeric.form.program import Assignment, variable_for, written_out
 from gdew.numeric.form.recurrence import Recurrence, State, appended
 from gdew.numeric.form.terms import (
     ONE,
@@ -29,7 +30,7 @@ from gdew.numeric.form.terms import (
     tabulate,
     whole,
 )
-from gdew.numeric.lowering.arguments import Arguments, declared, size_variable, symbol_of
+from gdew.numeric.lowering.arguments import Arguments, declared, name_of, size_variable, symbol_of
 from gdew.numeric.lowering.expressions import Lowering, Positions, no_code
 from gdew.numeric.writing.source import Names
 from gdew.rules.rule import Update
@@ -46,6 +47,16 @@ def _is_birth(definition: Definition) -> bool:
     """Whether a definition adds one member to a family in each round, as μ_{s,s} = x₁ does."""
     symbols = [split_offset(index)[0] for index in definition.target.indices]
     return len(symbols) == 2 and symbols[0] == symbols[1] != ex.ZERO
+
+
+def _newborn(birth: Definition, first_index: ex.Expr) -> ex.Expr:
+    """The second index of the member that is born at this first index."""
+    born, own = (split_offset(index)[1] for index in birth.target.indices)
+    return shifted(first_index, own - born)
+
+
+def _lag_suffix(lag: int) -> str:
+    return {1: "", 2: "_before"}.get(lag, f"_before{lag - 1}")
 
 
 def _families_behind(update: Update) -> set[ex.Symbol]:
@@ -82,12 +93,12 @@ class UpdateLowering(Lowering):
             arguments.add(symbol, variable)
         self.start = self._declared("start", symbol_of(update.start))
         arguments.names.given[self.start] = "start"
-        name = symbol_of(update.start).name.identifier.rstrip("_")
-        if isinstance(update.start, ex.Member):
-            name += f"_{constant_value(update.start.indices[0])}".replace("-", "minus")
-        self.kept_start = self.variables[update.start] = replace(self.start, name=name)
+        self.kept_start = replace(self.start, name=name_of(update.start))
+        self.variables[update.start] = self.kept_start
         self._states: dict[tuple[ex.Symbol, int | None], State] = {}
+        """By family and lag. The lag of a whole history is None."""
         self._newest: dict[ex.Symbol, Variable | None] = {}
+        """None while the family's equation is being lowered."""
         self._lags: dict[tuple[ex.Symbol, int], Variable] = {}
 
     @cached_property
@@ -161,8 +172,7 @@ class UpdateLowering(Lowering):
     def _rows(self, family: ex.Symbol, first_index: ex.Expr) -> Positions:
         """How many members the family has for this first index, along each further one."""
         if birth := self._birth(family):
-            born, own = (split_offset(index)[1] for index in birth.target.indices)
-            return (self.size(shifted(first_index, own - born)),)
+            return (self.size(_newborn(birth, first_index)),)
         rows, target = [], self._equations(family)[0].target
         for index, lowest in zip(target.indices[1:], self._lowest(family), strict=True):
             upper = self.scope.domain(index).upper if isinstance(index, ex.Symbol) else None
@@ -175,7 +185,7 @@ class UpdateLowering(Lowering):
 
     def _lagged(self, family: ex.Symbol, lag: int) -> Variable:
         if (family, lag) not in self._lags:
-            name = family.name.identifier + ("", "", "_before", f"_before{lag - 1}")[min(lag, 3)]
+            name = family.name.identifier + _lag_suffix(lag)
             with self.binding({}, afresh=True):
                 rows = self._rows(family, shifted(self.update.round, self._offset(family) - lag))
             self._lags[family, lag] = self._declared(name, family, rows)
@@ -200,24 +210,27 @@ class UpdateLowering(Lowering):
             raise no_code(target, "it is defined by itself in the same round")
         return newest
 
+    def _row_indices(self, target: ex.Member, rows: Sequence[Term]) -> dict[ex.Expr, Term]:
+        """The value of each index after the round, at these positions."""
+        triples = zip(target.indices[1:], rows, self._lowest(target.family), strict=True)
+        return {index: add(row, number(lowest)) for index, row, lowest in triples}
+
     def _updated(self, target: ex.Member, formula: ex.Expr) -> Term:
         family, birth = target.family, self._birth(target.family)
         sizes = self._rows(family, shifted(target.indices[0], -1) if birth else target.indices[0])
         rows, at = [fresh(size) for size in sizes], self.indices(family)
-        values = [add(row, number(n)) for row, n in zip(rows, self._lowest(family), strict=True)]
-        with self.binding(dict(zip(target.indices[1:], values, strict=True))):
+        with self.binding(self._row_indices(target, rows)):
             updated = array([*rows, *at], self.at(formula, at))
         if not birth:
             return updated
-        born, own = (split_offset(index)[1] for index in birth.target.indices)
-        newborn = birth.at((target.indices[0], shifted(target.indices[0], own - born)))
+        newborn = birth.at((target.indices[0], _newborn(birth, target.indices[0])))
         return appended(updated, array(at, self.at(newborn or birth.value, at)))
 
     def _first(self, family: ex.Symbol, lag: int) -> Term:
+        """The array of a state before round 1."""
         index = numeral(1 + self._offset(family) - lag)
         sizes, target = self._rows(family, index), self._equations(family)[0].target
         rows, at = [fresh(size) for size in sizes], self.indices(family)
-        values = [add(row, number(n)) for row, n in zip(rows, self._lowest(family), strict=True)]
         others = (ex.ONE,) if sizes == (ONE,) and self._birth(family) else target.indices[1:]
         member = ex.Member(family, (index, *others))
         if ZERO in sizes:
@@ -227,11 +240,10 @@ class UpdateLowering(Lowering):
             return whole(self.start) if shown else array(at, ZERO)
         named = len(self.program)
         self.forget_names()
-        with self.binding(dict(zip(target.indices[1:], values, strict=True))):
+        with self.binding(self._row_indices(target, rows)):
             value = array([*rows, *at], self.at(member, at))
-        while len(self.program) > named:
-            each = self.program.pop()
-            value = replace_reads(value, {each.target: each.value})
+        value = written_out(value, self.program[named:])
+        del self.program[named:]
         self.forget_names()
         return replace_reads(value, {self.kept_start: whole(self.start)})
 
@@ -265,11 +277,12 @@ class UpdateLowering(Lowering):
 
     def _check_histories(self) -> None:
         """A state is no argument, so a read outside it must be ruled out here."""
-        for variable, lowest, highest, size in self.reaches:
-            inside = nonnegative(lowest) and nonnegative(simplified(size, neg(highest), neg(ONE)))
-            if not inside and self.round in size.variables:
+        for reach in self.reaches:
+            outside = reach.may_overrun or not nonnegative(reach.lowest)
+            if outside and self.round in reach.size.variables:
+                family = reach.variable.name.removesuffix("_history")
                 rule = to_text(self.update.iterate)
                 raise GdewError(
                     f"there is no code for {rule}: it may read a member of "
-                    f"{variable.name.removesuffix('_history')} that does not exist in round t."
+                    f"{family} that does not exist in round t."
                 )

@@ -38,14 +38,6 @@ def restated(
     return replace(recurrence, states=tuple(states), program=program, notes=notes).pruned()
 
 
-def written_out(recurrence: Recurrence, value: Term) -> Term:
-    """`value` in terms of the states and the arguments alone."""
-    for each in reversed(recurrence.program):
-        if each.target not in recurrence.outputs:
-            value = replace_reads(value, {each.target: each.value})
-    return value
-
-
 def each_coordinate(value: Term, change: Callable[[Term], Term]) -> Term:
     """The array `value` with each coordinate changed, in an appended row too."""
     if is_entry(value.body, "append"):

@@ -1,12 +1,13 @@
 """Sums of products, put in the cheapest order, with a solve in place of each inverse."""
 
 import itertools
+import math
 from functools import lru_cache
 
 from gdew.numeric.form.algebra import (
     Product,
+    count_of,
     factors,
-    nonnegative,
     positive,
     separate,
     simplified,
@@ -24,7 +25,6 @@ from gdew.numeric.form.terms import (
     entry,
     fresh,
     is_entry,
-    make,
     map_parts,
     mul,
     neg,
@@ -33,6 +33,7 @@ from gdew.numeric.form.terms import (
     value_of,
     walk,
     where,
+    without_sign,
 )
 from gdew.numeric.rewrites.solving import applied_inverse
 
@@ -143,13 +144,9 @@ def _worth_splitting(factor: Term, others: Term, indices: list[Term]) -> bool:
     if len(factor.free) > 2:
         return True
     lacking = any(index not in others.free for index in factor.free)
-    data = any(part.op == "read" and len(part.free) == 2 for part in map(_bare, factor.args))
+    data = any(part.op == "read" and len(part.free) == 2 for part in map(without_sign, factor.args))
     deltas = any(part.op == "delta" for part in walk(factor))
     return lacking and len(mul(factor, others).free) == 2 and (deltas or not data)
-
-
-def _bare(term: Term) -> Term:
-    return term.body if term.op == "neg" else term
 
 
 def _work(order: tuple[Term, ...], parts: list[Term]) -> float:
@@ -158,24 +155,21 @@ def _work(order: tuple[Term, ...], parts: list[Term]) -> float:
     for index in order:
         joined = set().union(*(group for group in groups if index in group))
         groups = [group for group in groups if index not in group] + [joined - {index}]
-        steps = 1.0
-        for each in joined:
-            steps *= float(value_of(each.size) or _NOMINAL_SIZE)
-        work += steps
+        work += math.prod(float(value_of(each.size) or _NOMINAL_SIZE) for each in joined)
     return work
 
 
 def _summed(index: Term, parts: list[Term]) -> Term:
     if not parts:
-        return index.size if nonnegative(index.size) else make("max", index.size, ZERO)
+        return count_of(index)
     if solution := applied_inverse(index, parts):
         return solution
     if len(parts) == 1 and parts[0].op == "pow" and parts[0].args[1] is TWO:
         parts = [parts[0].body] * 2
-    return total(index, mul(*operands(parts)))
+    return total(index, mul(*_operands(parts)))
 
 
-def operands(parts: list[Term]) -> list[Term]:
+def _operands(parts: list[Term]) -> list[Term]:
     """The factors, multiplied together until none has only indices that another has too.
 
     Two are always left, so that a weighted sum is a product with the weights.

@@ -42,6 +42,7 @@ from gdew.numeric.form.terms import (
     total,
     value_of,
     where,
+    without_sign,
 )
 
 _PLAIN, _POWER, _EXPONENTIAL = range(3)
@@ -213,14 +214,14 @@ class _Splitter:
             a, b = exponents
             mirrored = is_same(a, neg(b))
             if mirrored:
-                peak = make("abs", a.body if a.op == "neg" else a)
+                peak = make("abs", without_sign(a))
                 gap, distance = a, mul(TWO, peak)
             else:
                 peak, gap, distance = make("max", a, b), sub(a, b), make("abs", sub(a, b))
             fall = make("expm1", neg(distance))
             if mantissas[0] is mantissas[1]:
                 return Scaled(mul(mantissas[0], add(TWO, fall)), [peak])
-            signed = make("copysign", fall, gap.body if gap.op == "neg" else gap)
+            signed = make("copysign", fall, without_sign(gap))
             return Scaled(mul(mantissas[0], neg(signed) if gap.op == "neg" else signed), [peak])
         peak = exponents[0]
         for exponent in dict.fromkeys(exponents[1:]):

@@ -40,7 +40,7 @@ from gdew.numeric.form.terms import (
     tabulate,
     total,
 )
-from gdew.numeric.rewrites.carrying import restated, written_out
+from gdew.numeric.rewrites.carrying import restated
 from gdew.numeric.rewrites.contraction import ordered
 from gdew.numeric.rewrites.solving import outer_square
 
@@ -86,6 +86,7 @@ def _growth(state: State, value: Term) -> Growth | None:
 
 
 def _root(term: Term) -> Term:
+    """√term, a factor at a time, so that √(η²) is η."""
     negative, above, below = factors(term)
 
     def root(factor: Term) -> Term:
@@ -95,7 +96,8 @@ def _root(term: Term) -> Term:
     return Product(negative, list(map(root, above)), list(map(root, below))).term
 
 
-def _matrix(variable: Variable, batch: tuple[Term, ...]) -> Term:
+def _member(variable: Variable, batch: tuple[Term, ...]) -> Term:
+    """The array of one member of a family, or the whole of a variable that is none."""
     return tabulate(variable.shape[len(batch) :], lambda *at: read(variable, *batch, *at))
 
 
@@ -142,10 +144,9 @@ class _Factored:
         members = dict(zip(self.growth.batch, batch, strict=True))
         row = array([self.growth.column], substitute(self.growth.row, members))
         if factor is self.new and vector is row:
-            return div(ONE, substitute(_root(self.growth.weight), members)), _matrix(
-                self.whitened, batch
-            )
-        solved = call("forward_substitute", [_matrix(factor, batch), vector], vector.shape)
+            scale = div(ONE, substitute(_root(self.growth.weight), members))
+            return scale, _member(self.whitened, batch)
+        solved = call("forward_substitute", [_member(factor, batch), vector], vector.shape)
         return ONE, tabulate(vector.shape, lambda at: entry(solved, at))
 
     def _substituted(self, term: Term) -> Term:
@@ -164,7 +165,7 @@ class _Factored:
         if not (found := self._factor(matrix)):
             return term
         scale, whitened = self._whitened(*found, vector)
-        result = call(function, [_matrix(*found), whitened, *exponent], vector.shape)
+        result = call(function, [_member(*found), whitened, *exponent], vector.shape)
         return mul(scale, entry(result, position))
 
 
@@ -184,7 +185,7 @@ def with_precisions(recurrence: Recurrence) -> Recurrence:
             continue
         first, second = indices[-2:]
         diagonal, identity = separate(state.first.at(*indices), first, second)
-        stated = ordered(written_out(recurrence, value).at(*indices))
+        stated = ordered(recurrence.written_out(value).at(*indices))
         scale, body = separate(stated, first, second)
         added = _sherman_morrison(state.old, _multiplied_out(body), indices)
         if added and identity.op == "delta" and positive(diagonal) and positive(scale):
@@ -208,7 +209,7 @@ def _multiplied_out(body: Term) -> Term:
 
 def _inverse(matrix: Variable) -> Term:
     def coordinate(*at: Term) -> Term:
-        return entry(call("inverse", [_matrix(matrix, at[:-2])], matrix.shape[-2:]), *at[-2:])
+        return entry(call("inverse", [_member(matrix, at[:-2])], matrix.shape[-2:]), *at[-2:])
 
     return tabulate(matrix.shape, coordinate)
 

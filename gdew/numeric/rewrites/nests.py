@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 from gdew.numeric.form.program import Assignment, Program, is_cheap, role_of, shared, transformed
 from gdew.numeric.form.terms import (
     FOLDS,
-    INFINITY,
-    ONE,
-    ZERO,
+    NEUTRAL,
     Term,
     Variable,
     add,
@@ -19,7 +17,6 @@ from gdew.numeric.form.terms import (
     fresh,
     is_entry,
     map_parts,
-    neg,
     read,
     rewrite,
     sub,
@@ -28,8 +25,6 @@ from gdew.numeric.form.terms import (
 )
 
 Positions = tuple[Term, ...]
-
-_NEUTRAL = {"sum": ZERO, "prod": ONE, "largest": neg(INFINITY), "smallest": INFINITY}
 
 
 @dataclass(frozen=True, eq=False)
@@ -243,7 +238,7 @@ def _starts_folding(statement: Statement) -> bool:
 
 def _emptied(statement: Statement) -> Statement:
     loops = tuple(index for index in statement.loops if index in statement.at)
-    return Statement(statement.target, statement.at, _NEUTRAL[statement.fold], loops)
+    return Statement(statement.target, statement.at, NEUTRAL[statement.fold], loops)
 
 
 def local_axes(nest: Nest, kept: Sequence[Variable]) -> dict[Variable, list[int]]:

@@ -1,7 +1,7 @@
 """Sums of squares are carried as their roots, which leave the range of floats much later."""
 
-from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial, reduce
 
 from gdew.numeric.form.algebra import Product, factors, nonnegative
 from gdew.numeric.form.program import Assignment, transformed
@@ -13,6 +13,7 @@ from gdew.numeric.form.terms import (
     Variable,
     array,
     bind,
+    is_square,
     make,
     power,
     replace_reads,
@@ -51,7 +52,7 @@ def with_hypots(value: Term) -> Term:
 def overflows_show(recurrence: Recurrence) -> bool:
     """Whether every square goes straight into a state, where an overflow then stays to be seen."""
     others = [each for each in recurrence.program if each.target not in recurrence.outputs[1:]]
-    squares = (part for each in others for part in walk(each.value) if _is_square(part))
+    squares = (part for each in others for part in walk(each.value) if is_square(part))
     return not any(map(_holds_square, squares))
 
 
@@ -78,7 +79,7 @@ def _root_step(recurrence: Recurrence, target: Variable, value: Term) -> Recurre
     if not _holds_square(value.body) or not (root := _root_of(value.body)):
         return None
     variable = _root_variable(target)
-    arrays: Mapping[Variable, Term] = {target: _squared(variable)}
+    arrays = {target: _squared(variable)}
     program = [
         Assignment(variable, array(value.bound, root))
         if each.target is target
@@ -88,14 +89,9 @@ def _root_step(recurrence: Recurrence, target: Variable, value: Term) -> Recurre
     return replace(recurrence, program=program)
 
 
-def _is_square(term: Term) -> bool:
-    twice = term.op == "mul" and term.args == (term.body,) * 2
-    return twice or (term.op == "pow" and term.args[1] is TWO)
-
-
 def _holds_square(term: Term) -> bool:
     """Whether `term` grows like the square of some data."""
-    if _is_square(term):
+    if is_square(term):
         return any(each.kind == "data" for each in term.variables)
     parts = term.args[:1] if term.op == "div" else term.args
     return term.op in ("add", "mul", "div", "max", "sum") and any(map(_holds_square, parts))
@@ -105,7 +101,7 @@ def _root_of(term: Term, *, signed: bool = False) -> Term | None:
     """√term, without forming any square. Inside a hypot, it may have either sign."""
     if not _holds_square(term):
         return make("sqrt", term) if nonnegative(term) else None
-    if _is_square(term):
+    if is_square(term):
         return term.body if signed or nonnegative(term.body) else make("abs", term.body)
     inner = term.op in ("add", "sum") or (signed and term.op != "max")
     roots = [root for part in term.args if (root := _root_of(part, signed=inner))]
@@ -115,9 +111,7 @@ def _root_of(term: Term, *, signed: bool = False) -> Term | None:
         return bind("norm", term.bound, roots[0])
     if term.op != "add":
         return make(term.op, *roots)
-    while len(roots) > 1:
-        roots[:2] = [make("hypot", *roots[:2])]
-    return roots[0]
+    return reduce(partial(make, "hypot"), roots)
 
 
 def _taken_root(term: Term) -> Term:

@@ -1,6 +1,6 @@
 """The rewrites that keep a formula right in floating point, and the order of all passes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from gdew.numeric.form.algebra import (
     Product,
@@ -36,6 +36,7 @@ from gdew.numeric.form.terms import (
     entry,
     fresh,
     is_entry,
+    is_square,
     make,
     mul,
     neg,
@@ -45,6 +46,7 @@ from gdew.numeric.form.terms import (
     sub,
     value_of,
     where,
+    without_sign,
 )
 from gdew.numeric.rewrites.contraction import is_structured, ordered
 from gdew.numeric.rewrites.exponentials import (
@@ -103,14 +105,17 @@ def _accurate(term: Term) -> Term:
     return next(filter(None, (rule(term) for rule in rules)), term)
 
 
+def _from_one(term: Term) -> Iterator[tuple[Term, Term]]:
+    """Each (sign, x) with `term` = sign · (1 − x)."""
+    if term.op == "add" and len(term.args) == 2:
+        for one, other in (term.args, term.args[::-1]):
+            if without_sign(one) is ONE:
+                yield one, neg(mul(one, other))
+
+
 def _complement(term: Term) -> Term | None:
     """1 − a/(a + b) = b/(a + b), as for a sigmoid, and 1 − tanh² = 1/cosh²."""
-    if term.op != "add" or len(term.args) != 2:
-        return None
-    for sign in (ONE, neg(ONE)):
-        if sign not in term.args:
-            continue
-        share = neg(mul(sign, term.args[term.args[0] is sign]))
+    for sign, share in _from_one(term):
         if share.op == "pow" and share.args[1] is TWO and share.body.op == "tanh":
             return div(sign, power(make("cosh", share.body.body), TWO))
         if share.op == "div" and is_exponential(share.args[1]):
@@ -125,12 +130,11 @@ def _erfs(term: Term) -> Term | None:
     """erf b − erf a, in which the two may agree to any number of digits."""
     if term.op != "add" or len(term.args) != 2:
         return None
-    ends = [neg(p.body.body) if p.op == "neg" else p.body for p in term.args if _is_erf(p)]
-    return erf_difference(ends[0], neg(ends[1])) if len(ends) == 2 else None
-
-
-def _is_erf(term: Term) -> bool:
-    return (term.body if term.op == "neg" else term).op == "erf"
+    if any(without_sign(part).op != "erf" for part in term.args):
+        return None
+    # erf is odd, so a sign goes inside.
+    first, second = (neg(p.body.body) if p.op == "neg" else p.body for p in term.args)
+    return erf_difference(first, neg(second))
 
 
 def _near_one(term: Term) -> Term | None:
@@ -139,15 +143,11 @@ def _near_one(term: Term) -> Term | None:
         parts = list(term.body.args)
         parts.remove(ONE)
         return make("log1p", add(*parts))
-    if term.op != "add" or len(term.args) != 2:
-        return None
-    for sign in (ONE, neg(ONE)):
-        if sign in term.args:
-            near = neg(mul(sign, term.args[term.args[0] is sign]))
-            if near.op == "exp":
-                return neg(mul(sign, make("expm1", near.body)))
-            if near.op == "pow" and nonnegative(near.body) and value_of(near.args[1]) is None:
-                return mul(sign, make("one_minus_power", *near.args))
+    for sign, near in _from_one(term):
+        if near.op == "exp":
+            return neg(mul(sign, make("expm1", near.body)))
+        if near.op == "pow" and nonnegative(near.body) and value_of(near.args[1]) is None:
+            return mul(sign, make("one_minus_power", *near.args))
     return None
 
 
@@ -180,11 +180,7 @@ def _may_vanish(term: Term) -> bool:
 
 def _norm(term: Term) -> Term | None:
     """√Σx² as a norm, which is computed without overflow."""
-    if term.op != "sqrt" or term.body.op != "sum":
-        return None
-    square = term.body.body
-    product = square.op == "mul" and square.args == (square.body,) * 2
-    if product or (square.op == "pow" and square.args[1] is TWO):
+    if term.op == "sqrt" and term.body.op == "sum" and is_square(square := term.body.body):
         return bind("norm", term.body.bound, square.body)
     return None
 
@@ -196,7 +192,7 @@ def _conjugate(term: Term) -> Term | None:
     for root, other in (term.args, term.args[::-1]):
         sign = neg(ONE) if root.op == "neg" else ONE
         root, other = mul(sign, root), mul(sign, other)
-        size = other.body if other.op == "neg" else other
+        size = without_sign(other)
         square = power(size, TWO)
         plain = root.op == "sqrt" and not is_exponential(root)
         if plain and square in summands(root.body) and not nonnegative(other):

@@ -30,7 +30,7 @@ from gdew.numeric.form.terms import (
     sub,
     total,
 )
-from gdew.numeric.rewrites.carrying import coordinates, each_coordinate, restated, written_out
+from gdew.numeric.rewrites.carrying import coordinates, each_coordinate, restated
 from gdew.numeric.rewrites.contraction import ordered
 from gdew.numeric.rewrites.exponentials import (
     centred_index,
@@ -63,7 +63,7 @@ def _spellings(recurrence: Recurrence, state: State) -> Iterator[Term]:
     """A state's update as written, then with any product that exp(log w + z) or diag hides."""
     if value := recurrence.value_of(state.new):
         yield value
-        yield ordered(rewrite(written_out(recurrence, value), _unlogged))
+        yield ordered(rewrite(recurrence.written_out(value), _unlogged))
 
 
 def _unlogged(term: Term) -> Term:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from gdew.numeric.form.program import role_of
-from gdew.numeric.form.terms import COMPARISONS, Term
+from gdew.numeric.form.terms import COMPARISONS, Term, without_sign
 from gdew.numeric.writing.source import INDENT, WIDTH, Names
 
 ARITHMETIC = ("add", "neg", "mul", "div", "pow", "and", *COMPARISONS)
@@ -158,7 +158,7 @@ class Writer:
             if len(parts[longest].text) < 10:
                 break
             parts = [*parts[:longest], self.spilled(parts[longest]), *parts[longest + 1 :]]
-        return code._replace(role=role_of(term.body if term.op == "neg" else term))
+        return code._replace(role=role_of(without_sign(term)))
 
     def spilled(self, code: Code) -> Code:
         name = self.names.claim(code.role)
