@@ -32,9 +32,8 @@ def batch_gradient(formula: Formula, parameter: ex.Symbol) -> Gradient:
         if _is_linear_in_sums(value.body, size):
             estimate = _estimated(value, size, batch)
             result = variable_for("gradient", estimate)
-            return Gradient(
-                variable, optimised([Assignment(result, estimate)], [result]), size, batch
-            )
+            program = optimised([Assignment(result, estimate)], [result])
+            return Gradient(variable, program, size, batch)
     return Gradient(variable, formula.program, None, batch)
 
 
@@ -50,7 +49,7 @@ def _is_linear_in_sums(term: Term, size: Term) -> bool:
     linear = (
         term.op in ("add", "neg", "sum")
         or (term.op == "mul" and len(holding) == 1)
-        or (term.op == "div" and holding == [term.body] != [term.args[1]])
+        or (term.op == "div" and term.args[1] not in holding)
     )
     return not holding or (linear and all(_is_linear_in_sums(part, size) for part in holding))
 

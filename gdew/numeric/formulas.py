@@ -10,8 +10,8 @@ from gdew.notation.text import to_text
 from gdew.numeric import requirements
 from gdew.numeric.backend import Backend
 from gdew.numeric.form.cost import leading_cost
-from gdew.numeric.form.program import Assignment, transformed, variable_for
-from gdew.numeric.form.terms import Term, call, is_entry, rewrite, walk, whole
+from gdew.numeric.form.program import Assignment, parts_of, transformed, variable_for
+from gdew.numeric.form.terms import Term, call, is_entry, rewrite, whole
 from gdew.numeric.lowering.arguments import Arguments, FormulaLowering
 from gdew.numeric.rewrites.stability import optimised
 from gdew.numeric.writing.headers import conversions, parameters, with_sizes
@@ -70,9 +70,11 @@ class Formula:
                 return False
         else:
             return False
-        calls = (part for each in self.program for part in walk(each.value))
+        # The factorisation tests the matrix itself only if no ridge is added to it.
         return any(
-            p.op == "call" and p.data[0] == function and p.args[::2] == (matrix,) for p in calls
+            part.data[0] == function and part.body is matrix and len(part.args) == 2
+            for part in parts_of(self.program)
+            if part.op == "call"
         )
 
     def about(self) -> list[str | list[str]]:

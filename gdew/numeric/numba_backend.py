@@ -5,20 +5,9 @@ from dataclasses import replace
 
 from gdew.numeric.backend import Body
 from gdew.numeric.batches import Gradient
-from gdew.numeric.form.program import Program, inputs_of, sizes_shown, transformed
+from gdew.numeric.form.program import Program, inputs_of, parts_of, sizes_shown, transformed
 from gdew.numeric.form.recurrence import Recurrence
-from gdew.numeric.form.terms import (
-    Term,
-    Variable,
-    array,
-    call,
-    fresh,
-    read,
-    replace_reads,
-    tabulate,
-    walk,
-    whole,
-)
+from gdew.numeric.form.terms import Variable, array, call, fresh, read, replace_reads, row_of, whole
 from gdew.numeric.numpy_backend import RETRY, NumpyBackend
 from gdew.numeric.plan import Plan, name_successors
 from gdew.numeric.rewrites.nests import Statement, as_statements, copy, fused
@@ -108,7 +97,7 @@ def _streaming(name: str, plan: Plan, recurrence: Recurrence) -> str:
     )
     own.given.update({iterates: "iterates", streams[0]: "stream"})
     own.given.update(zip(streams[1:], map(own.name, plan.streams[1:]), strict=True))
-    rows = {one: _row(every, now) for one, every in zip(plan.streams, streams, strict=True)}
+    rows = {one: row_of(every, read(now)) for one, every in zip(plan.streams, streams, strict=True)}
     program = transformed(recurrence.program, lambda value: replace_reads(value, rows))
     writer = LoopWriter(own, 2, recurrence.round)
     stored = copy(iterates, recurrence.states[0].new, read(now))
@@ -123,12 +112,9 @@ def _steps(plan: Plan, gradient: Gradient, data: list[Variable]) -> tuple[str, l
     own, now = plan.names.copy(), Variable("row", kind="integer")
     batches = replace(gradient.batch, shape=(read(Variable("steps")), *gradient.batch.shape))
     own.given[batches] = "batches"
-    iterate, result, stream = (
-        plan.robust.states[0].old,
-        gradient.program[-1].target,
-        plan.streams[0],
-    )
-    arrays = {gradient.batch: _row(batches, now)}
+    iterate, stream = plan.robust.states[0].old, plan.streams[0]
+    result = gradient.program[-1].target
+    arrays = {gradient.batch: row_of(batches, read(now))}
     if alike := result.shape == stream.shape:
         arrays |= {gradient.parameter: whole(iterate), stream: whole(result)}
     program, round_ = (
@@ -149,14 +135,13 @@ def _steps(plan: Plan, gradient: Gradient, data: list[Variable]) -> tuple[str, l
     loop = [f"for {own[now]} in range(len(batches)):", *indented(writer.lines)]
     given = [each for each in data if each not in sizes_shown([iterate, *data])]
     given += plan.hyperparameters
-    return _rounds(
-        "_steps", plan.robust, [batches, *given], own, [*writer.allocations, *loop]
-    ), given
+    kernel = _rounds("_steps", plan.robust, [batches, *given], own, [*writer.allocations, *loop])
+    return kernel, given
 
 
 def _prefetches(gradient: Gradient, batches: Variable, now: Variable) -> list[Statement]:
     """A shuffled sample is far from the last in memory, so each is asked for a little ahead."""
-    parts = (part for each in gradient.program for part in walk(each.value))
+    parts = parts_of(gradient.program)
     rows = (p.data for p in parts if p.op == "read" and p.args and p.body.data is gradient.batch)
     index, statements = fresh(gradient.batch.shape[0]), []
     for each in dict.fromkeys(rows):
@@ -164,10 +149,6 @@ def _prefetches(gradient: Gradient, batches: Variable, now: Variable) -> list[St
         nothing = Variable("_", (index.size,))
         statements.append(Statement(nothing, (index,), call("prefetch", place), (index,)))
     return statements
-
-
-def _row(rows: Variable, position: Variable) -> Term:
-    return tabulate(rows.shape[1:], lambda *at: read(rows, read(position), *at))
 
 
 def _named(variables: Iterable[Variable], names: Names) -> list[str]:

@@ -51,7 +51,8 @@ class NumpyBackend:
             else _by_rounds(recurrence, names, streams)
         )
         loop = [*plan.squared(), *loop]
-        loop.insert(0, plan.unpacking(loop).replace(f" {plan.fields()[-1]} = ", " _ = "))
+        # The loop counts the rounds by itself.
+        loop.insert(0, plan.unpacking(words_in(loop) - {names[recurrence.round]}))
         if recurrence is plan.robust:
             return Body(loop, [_UNTAKEN] * may_warn(recurrence.program))
         return Body([*loop, *_retried(plan, names, streams)], [_RETRIED])
@@ -69,18 +70,14 @@ class NumpyBackend:
         result = names[program[-1].target] + ".ravel()" * flat
         handed = passed(plan.hyperparameters, names)
         lines = [*writer.lines, *bracketed("state = step(", ["state", result, *handed], depth=2)]
-        if not gradient.samples:
-            return Body(
-                ["for _ in range(int(steps)):", *indented(lines)], [_UNTAKEN] * writer.guarded
-            )
-        size = writer.integer(gradient.batch.shape[0]).text
-        samples = writer.integer(gradient.samples).text
-        loop = [f"{size} = batch_size or {samples}"] * (size in words_in(lines))
-        loop += [
-            f"for batch in _batches({samples}, batch_size, int(steps), seed):",
-            *indented(lines),
-        ]
-        return Body(loop, [_UNTAKEN] * writer.guarded)
+        head = ["for _ in range(int(steps)):"]
+        if gradient.samples:
+            size = writer.integer(gradient.batch.shape[0]).text
+            samples = writer.integer(gradient.samples).text
+            head = [f"for batch in _batches({samples}, batch_size, int(steps), seed):"]
+            if size in words_in(lines):
+                head.insert(0, f"{size} = batch_size or {samples}")
+        return Body([*head, *indented(lines)], [_UNTAKEN] * writer.guarded)
 
 
 def _retried(plan: Plan, names: Names, streams: Sequence[Variable]) -> list[str]:
@@ -105,7 +102,7 @@ def _one_round(
     writer.kinds = ahead.kinds if ahead else {}
     for each in program:
         if each.target in recurrence.outputs:
-            writer.assign(each, copy=_may_be(each.value.body, recurrence.streams))
+            writer.assign(each, leaves=True, copy=_may_be(each.value.body, recurrence.streams))
         else:
             writer.assign(each)
     return writer
@@ -186,7 +183,6 @@ def _by_blocks(
     }
     given[names[recurrence.round]] = "np.arange(rows.start, rows.stop) + 1.0"
     given[names[block.length]] = "rows.stop - rows.start"
-    lines = [
-        f"{name} = {value}" for name, value in given.items() if name in words_in(lines)
-    ] + lines
-    return ["for rows in _blocks(stream):", *indented(lines)]
+    used = words_in(lines)
+    head = [f"{name} = {value}" for name, value in given.items() if name in used]
+    return ["for rows in _blocks(stream):", *indented([*head, *lines])]

@@ -1,11 +1,11 @@
 """Everything about an update rule that is settled before a back end prints it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 
 from gdew.notation.scope import Scope
-from gdew.numeric.form.program import Program, sizes_shown, transformed
+from gdew.numeric.form.program import Program, inputs_of, sizes_shown, transformed
 from gdew.numeric.form.recurrence import Recurrence, State
 from gdew.numeric.form.terms import Variable
 from gdew.numeric.lowering.updates import UpdateLowering
@@ -14,7 +14,7 @@ from gdew.numeric.rewrites.factoring import with_factors, with_precisions
 from gdew.numeric.rewrites.roots import overflows_show, with_hypots, with_roots
 from gdew.numeric.rewrites.stability import optimised, stabilised
 from gdew.numeric.rewrites.weights import with_centred_sums, with_logarithms
-from gdew.numeric.writing.source import Names, words_in
+from gdew.numeric.writing.source import Names
 from gdew.rules.rule import Update
 
 
@@ -30,7 +30,7 @@ def _finished(recurrence: Recurrence) -> Recurrence:
 def _meanings(recurrence: Recurrence) -> list[str]:
     """The names of the states, with a root going by that of its square."""
     olds = [state.old for state in recurrence.states]
-    return [old.name.removeprefix("root_" * (old.form == "root")) for old in olds]
+    return [old.name.removeprefix("root_") if old.form == "root" else old.name for old in olds]
 
 
 class Plan:
@@ -57,16 +57,19 @@ class Plan:
         arguments = self.lowering.arguments
         own = [each for each in arguments.given.values() if each not in self.streams]
         shown = sizes_shown([self.start, *self.streams, *own])
-        used = {v for each in self.robust.program for v in each.value.variables}
-        used.update(v for state in self.robust.states for v in state.first.variables)
+        used = inputs_of(self.robust.program) | self._initial_inputs
         return own + [each for each in arguments.sizes.values() if each in used - shown]
 
     @property
     def initial_sizes(self) -> list[Variable]:
         """The sizes that `init` needs and that only a stream shows."""
-        used = {v for state in self.robust.states for v in state.first.variables}
         shown = sizes_shown([self.start, *self.hyperparameters]) | set(self.hyperparameters)
-        return [each for each in self.lowering.arguments.sizes.values() if each in used - shown]
+        missing = self._initial_inputs - shown
+        return [each for each in self.lowering.arguments.sizes.values() if each in missing]
+
+    @property
+    def _initial_inputs(self) -> set[Variable]:
+        return {variable for state in self.robust.states for variable in state.first.variables}
 
     def _name_everything(self) -> None:
         names, sizes = self.names, self.lowering.arguments.sizes.values()
@@ -79,9 +82,8 @@ class Plan:
         recurrence = recurrence or self.robust
         return [self.names[v] for v in (*(s.old for s in recurrence.states), recurrence.round)]
 
-    def unpacking(self, lines: Sequence[str]) -> str:
-        """The line that names the fields of `state` that `lines` use."""
-        used = words_in(lines)
+    def unpacking(self, used: Collection[str]) -> str:
+        """The line that names those fields of `state` that are `used`."""
         return f"{', '.join(name if name in used else '_' for name in self.fields())} = state"
 
     def squared(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gdew.errors import GdewError
 from gdew.notation import expression as ex
-from gdew.notation.scope import Domain
+from gdew.notation.scope import Bound, Domain
 from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols, walk
 from gdew.numeric.form.algebra import nonnegative, simplified
@@ -63,25 +63,36 @@ def domain_of(
         options = [array([], number(each)) for each in domain.values]
         yield Requirement(_test("among", whole(variable), *options), f"{name} in {{{listed}}}")
     else:
-        tests, words = [], [name]
-        for bound, sign in ((domain.lower, ">"), (domain.upper, "<")):
-            if bound and all(each in lowering.variables for each in free_symbols(bound.value)):
-                limit, written = lowering.at(bound.value), to_text(bound.value)
-                tests.append(make(sign + "=" * bound.closed, value, limit))
-                mark = {">": "≥", "<": "≤"}[sign] if bound.closed else sign
-                if sign == ">" and domain.upper:
-                    words.insert(0, f"{written} {'≤' if bound.closed else '<'}")
-                else:
-                    words.append(f"{mark} {written}")
-        if tests:
-            holds = make("and", *tests) if len(tests) > 1 else tests[0]
-            yield Requirement(holds, " ".join(words), None if variable.shape else variable)
+        yield from _bounds(lowering, name, value, domain)
         if domain.integer and variable.kind == "data":
             yield Requirement(make("==", make("floor", value), value), f"whole numbers in {name}")
-    if domain.definite or domain.symmetric:
-        kind = {"strict": "definite", "semi": "semidefinite", "": "symmetric"}[domain.definite]
-        words = [name, "to be", "symmetric and positive" * bool(domain.definite), kind]
-        yield Requirement(_test(kind, whole(variable)), " ".join(filter(None, words)))
+    if domain.definite:
+        kind = "definite" if domain.definite == "strict" else "semidefinite"
+        statement = f"{name} to be symmetric and positive {kind}"
+        yield Requirement(_test(kind, whole(variable)), statement)
+    elif domain.symmetric:
+        yield Requirement(_test("symmetric", whole(variable)), f"{name} to be symmetric")
+
+
+def _bounds(lowering: Lowering, name: str, value: Term, domain: Domain) -> Iterator[Requirement]:
+    """The ends of a domain that the arguments give, as in "eta > 0" or "0 ≤ beta < 1"."""
+
+    def is_known(bound: Bound) -> bool:
+        return all(each in lowering.variables for each in free_symbols(bound.value))
+
+    tests, statement = [], name
+    if (lower := domain.lower) and is_known(lower):
+        tests.append(make(">=" if lower.closed else ">", value, lowering.at(lower.value)))
+        if domain.upper:
+            statement = f"{to_text(lower.value)} {'≤' if lower.closed else '<'} {name}"
+        else:
+            statement = f"{name} {'≥' if lower.closed else '>'} {to_text(lower.value)}"
+    if (upper := domain.upper) and is_known(upper):
+        tests.append(make("<=" if upper.closed else "<", value, lowering.at(upper.value)))
+        statement += f" {'≤' if upper.closed else '<'} {to_text(upper.value)}"
+    if tests:
+        holds = make("and", *tests) if len(tests) > 1 else tests[0]
+        yield Requirement(holds, statement, None if value.free else value.data)
 
 
 def at_least_one(size: Variable, name: str) -> Requirement:
@@ -137,11 +148,12 @@ def _fact(lowering: Lowering, fact: ex.Relation) -> Term:
     indices = lowering.indices(ex.Add((fact.left, fact.right)))
     left, right = (lowering.at(side, indices) for side in (fact.left, fact.right))
     if fact.sign in _DEFINITE:
-        sides = [
+        # A scalar stands for its multiple of I.
+        left, right = (
             value if side.shape or value is ZERO else make("mul", value, make("delta", *indices))
             for side, value in ((fact.left, left), (fact.right, right))
-        ]
-        gap = sub(*sides[:: 1 if fact.sign in "≻⪰" else -1])
+        )
+        gap = sub(left, right) if fact.sign in "≻⪰" else sub(right, left)
         return _test(_DEFINITE[fact.sign], array(indices, gap))
     sign = lowering.condition(fact, indices).op
     if sign in (">", ">="):
@@ -174,21 +186,25 @@ def reaches(lowering: Lowering, arguments: Arguments) -> Iterator[Requirement]:
             yield Requirement(make("<=", simplified(highest, ONE), size), statement)
 
 
-def checks(requirements: Iterable[Requirement], names: Names, depth: int = 1) -> list[str]:
-    writer = NumpyWriter(names, depth)
+def checks(requirements: Iterable[Requirement], names: Names) -> list[str]:
+    writer = NumpyWriter(names)
+    writer.margin = 8
     unique = {closed(each.holds): each for each in requirements}
-    for holds, statement, shown in unique.values():
-        writer.margin = 8
-        test = _chained(writer, holds) or writer.exact(holds, holds.free)
-        message = f'"{quoted(statement)}"'
-        if shown:
-            escaped = message[:-1].replace("{", "{{").replace("}", "}}")
-            message = f'f{escaped}, not {{{names[shown]}}}"'
-        room = WIDTH - len(INDENT) * (depth + 1) - 1
-        if len(message) > room and not shown:
-            message = f'{message[: room - 2].rstrip(chr(92))}…"'
-        writer.lines += bracketed("_require(", [test.text, message], depth=depth)
+    for each in unique.values():
+        test = _chained(writer, each.holds) or writer.exact(each.holds, each.holds.free)
+        writer.lines += bracketed("_require(", [test.text, _message(each, names)])
     return writer.lines
+
+
+def _message(requirement: Requirement, names: Names) -> str:
+    text = quoted(requirement.statement)
+    if requirement.shown:
+        text = text.replace("{", "{{").replace("}", "}}")
+        return f'f"{text}, not {{{names[requirement.shown]}}}"'
+    room = WIDTH - 2 * len(INDENT) - len('"",')
+    if len(text) > room:
+        text = text[: room - 1].rstrip("\\") + "…"
+    return f'"{text}"'
 
 
 def _chained(writer: NumpyWriter, holds: Term) -> Code | None:

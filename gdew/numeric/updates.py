@@ -18,7 +18,7 @@ from gdew.numeric.form.terms import (
     fresh,
     read,
     replace_reads,
-    tabulate,
+    row_of,
     whole,
 )
 from gdew.numeric.formulas import abbreviations
@@ -95,7 +95,7 @@ class UpdateSource:
             *self.plan.streams, self.plan.robust.round, unless=[self.plan.start]
         )
 
-    def entering(self, arrays: Sequence[Variable], names: Names, body: Sequence[str]) -> list[str]:
+    def _entering(self, arrays: Sequence[Variable], names: Names, body: Sequence[str]) -> list[str]:
         """`body`, after the lines that convert the arguments and check their shapes."""
         lines = conversions([*arrays, *self.arrays], names)
         if scalars := [names[each] for each in self.scalars]:
@@ -106,10 +106,9 @@ class UpdateSource:
         recurrence, names = self.plan.robust, self.plan.names
         fields = []
         for state in recurrence.states:
+            field = f"{names[state.old]}: {annotation(state.old)}"
             note = recurrence.notes.get(state.old)
-            fields.append(
-                f"{names[state.old]}: {annotation(state.old)}{f'  # {note}' * bool(note)}"
-            )
+            fields.append(f"{field}  # {note}" if note else field)
         fields.append(f"{names[recurrence.round]}: int  # the number of rounds done")
         about = docstring(
             [f"What a round hands to the next. The iterate is {self.plan.fields()[0]}."]
@@ -133,7 +132,7 @@ class UpdateSource:
         taken += parameters([*plan.hyperparameters, *sizes], names)
         initial = [f"{to_text(d.target)} = {to_text(d.value)}" for d in self.update.initial]
         about = [f"The state before round 1, where start is {to_text(self.update.start)}.", initial]
-        return function("init", taken, "State", about, self.entering([plan.start], names, body))
+        return function("init", taken, "State", about, self._entering([plan.start], names, body))
 
     def _step(self) -> list[str]:
         plan, names = self.plan, self.plan.names.copy()
@@ -149,8 +148,8 @@ class UpdateSource:
         if round_ in words_in([*lines, *body.lines]):
             lines.insert(0, f"{round_} += 1")
         iterate = plan.robust.states[0].old
-        lines = self.entering([iterate, *plan.streams], names, [*lines, *body.lines])
-        lines = [plan.unpacking(lines), *lines]
+        lines = self._entering([iterate, *plan.streams], names, [*lines, *body.lines])
+        lines = [plan.unpacking(words_in(lines)), *lines]
         equations = self.update.equations
         about: list[str | list[str]] = [
             f"The state after one more round, {round_}. The old state is left as it is.",
@@ -167,12 +166,12 @@ class UpdateSource:
         count = Variable("T", kind="integer", lower=0)
         streams = [replace(each, shape=(read(count), *each.shape)) for each in plan.streams]
         names.given[streams[0]] = "stream"
-        for stream, member in list(zip(streams, plan.streams, strict=True))[1:]:
+        for stream, member in zip(streams[1:], plan.streams[1:], strict=True):
             names.given[stream] = name = names[member]
             names.given[member] = names.claim(f"{name}_{names[plan.robust.round]}")
         now = fresh(read(count))
         rows = {
-            member: tabulate(member.shape, lambda *at, whole=stream: read(whole, now, *at))
+            member: row_of(stream, now)
             for member, stream in zip(plan.streams, streams, strict=True)
         }
         rows[plan.robust.round] = array([], add(now, ONE))
@@ -188,16 +187,17 @@ class UpdateSource:
         lines.append(f"iterates = np.empty({as_tuple(sizes)}, dtype)")
         body = self.backend.running(plan, names, streams)
         lines += body.lines
-        lines = self.entering([plan.start, *streams], names, [*lines, "return iterates"])
+        lines = self._entering([plan.start, *streams], names, [*lines, "return iterates"])
         given = [*parameters([plan.start, streams[0]], names), "*"]
         given += parameters([*streams[1:], *plan.hyperparameters], names)
         members = [to_text(ex.Member(each, (self.update.round,))) for each in self.update.streams]
-        holders = ", and ".join(
-            f"{names[s]} one {m}" for s, m in zip(streams, members, strict=True)
+        holders = f"stream holds one {members[0]}" + "".join(
+            f", and {names[stream]} one {member}"
+            for stream, member in zip(streams[1:], members[1:], strict=True)
         )
         about = [
             f"The iterates {to_text(self.update.iterate)} of all the rounds, one a row.",
-            f"Along the first axis, {holders.replace(' one ', ' holds one ', 1)} for each round.",
+            f"Along the first axis, {holders} for each round.",
         ]
         return [function("run", given, "Array", about, lines, body.decorators), *body.kernels]
 
@@ -210,5 +210,5 @@ class UpdateSource:
         lines = conversions(self.scalars, names)
         lines += checks(self._concerning(*self.scalars, unless=others), names)
         returned = [names[each] for each in self.scalars]
-        lines.append(f"return {', '.join(returned) if returned[1:] else as_tuple(returned)}")
+        lines.append(f"return {', '.join(returned) if len(returned) > 1 else as_tuple(returned)}")
         return [function("_checked", parameters(self.scalars, names), "tuple[Any, ...]", [], lines)]

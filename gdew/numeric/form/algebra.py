@@ -175,13 +175,14 @@ def offset_from(position: Term) -> tuple[Term, Term] | None:
 
 def extremes(position: Term) -> tuple[Term, Term] | None:
     """The least and the greatest value of a position that is linear in its indices."""
-    ends: tuple[dict[Term, Term], dict[Term, Term]] = ({}, {})
+    least, greatest = {}, {}
     for index in position.free:
         slope = value_of(simplified(substitute(position, {index: add(index, ONE)}), neg(position)))
         if slope is None:
             return None
-        ends[slope < 0][index], ends[slope >= 0][index] = ZERO, add(index.size, neg(ONE))
-    return simplified(substitute(position, ends[0])), simplified(substitute(position, ends[1]))
+        last = add(index.size, neg(ONE))
+        least[index], greatest[index] = (ZERO, last) if slope >= 0 else (last, ZERO)
+    return simplified(substitute(position, least)), simplified(substitute(position, greatest))
 
 
 def linear_in(term: Term, unknown: Term) -> tuple[Term, Term] | None:
@@ -234,7 +235,8 @@ def bounds(term: Term) -> tuple[float, float]:
         case "div" if lows[1] >= 0 and highs[1] > 0:
             return _product_bounds(parts[0], (1 / highs[1], 1 / lows[1] if lows[1] else math.inf))
         case "pow" if lows[0] >= 0 or (value_of(term.args[1]) or 1) % 2 == 0:
-            return 0, 1 if 0 <= lows[0] <= highs[0] <= 1 and lows[1] >= 0 else math.inf
+            is_fraction = lows[0] >= 0 and highs[0] <= 1 and lows[1] >= 0
+            return 0, (1 if is_fraction else math.inf)
         case "max":
             return max(lows), max(highs)
         case "min":

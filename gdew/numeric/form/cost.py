@@ -1,5 +1,6 @@
 """The leading cost of a program, such as O(nd² + d³)."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -10,9 +11,8 @@ from gdew.numeric.form.terms import FOLDS, Term, walk
 
 _FACTORISING = (
     *("inverse", "solve", "solve_columns", "least_squares", "det", "log_det", "log_abs_det"),
-    *("matrix_power", "root_power", "pinv", "rank", "eigmax", "eigmin"),
+    *("definite_solve", "matrix_power", "root_power", "pinv", "rank", "eigmax", "eigmin"),
     "spectral",
-    "definite_solve",
 )
 
 
@@ -30,9 +30,8 @@ def _written(count: Counter[str]) -> str:
     # The size of the data, which is rarely the one raised to a power, is written first.
     powers = sorted(count.items(), key=lambda item: item[1])
     parts = [name + (superscript(str(n)) if n > 1 else "") for name, n in powers]
-    return ("" if all(len(name) == 1 or name[0] == "|" for name in count) else " ").join(
-        parts
-    ) or "1"
+    short = all(len(name) == 1 or name.startswith("|") for name in count)
+    return ("" if short else " ").join(parts) or "1"
 
 
 def _loops(value: Term) -> Iterator[list[str]]:
@@ -44,7 +43,8 @@ def _loops(value: Term) -> Iterator[list[str]]:
             rows, columns = term.body.shape
             batch = [index.size for index in term.free]
             yield _letters([*batch, rows, columns, columns])
-            yield _letters([*batch, *[columns] * (3 if term.data[0] == "least_squares" else 0)])
+            if term.data[0] == "least_squares":
+                yield _letters([*batch, columns, columns, columns])
             if term.data[0] == "solve_columns":
                 yield _letters([*batch, rows, *term.args[1].shape])
 
@@ -55,5 +55,6 @@ def _letters(sizes: Iterable[Term]) -> list[str]:
     for size in sizes:
         growing = [b for monomial, w in expand(size).items() if w > 0 for b, _ in monomial]
         names = sorted(variable.name for base in growing for variable in base.variables)
-        letters += [f"|{n[:-5]}|" if n.endswith(("_size", "_rows")) else n for n in names[:1]]
+        if names:
+            letters.append(re.sub(r"(.*)_(?:size|rows)$", r"|\1|", names[0]))
     return letters

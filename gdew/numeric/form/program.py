@@ -1,7 +1,7 @@
 """A straight line of assignments, and the passes that do not care what is assigned."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from gdew.numeric.form.algebra import bounds, is_integer, positive
@@ -18,6 +18,7 @@ from gdew.numeric.form.terms import (
     replace_reads,
     rewrite,
     value_of,
+    walk,
 )
 
 _ROLES = {
@@ -79,6 +80,10 @@ def role_of(term: Term) -> str:
 
 def transformed(program: Program, change: Callable[[Term], Term]) -> Program:
     return [each._replace(value=change(each.value)) for each in program]
+
+
+def parts_of(program: Program) -> Iterator[Term]:
+    return (part for each in program for part in walk(each.value))
 
 
 def inputs_of(program: Program) -> set[Variable]:

@@ -140,7 +140,12 @@ def read(variable: Variable, *positions: Term) -> Term:
 
 
 def whole(variable: Variable) -> Term:
-    return tabulate(variable.shape, lambda *positions: read(variable, *positions))
+    return row_of(variable)
+
+
+def row_of(variable: Variable, *leading: Term) -> Term:
+    """The array that is left when the first axes are fixed at these positions."""
+    return tabulate(variable.shape[len(leading) :], lambda *at: read(variable, *leading, *at))
 
 
 def call(function: str | Variable, arguments: Iterable[Term], shape: Iterable[Term] = ()) -> Term:

@@ -17,6 +17,7 @@ from gdew.numeric.form.terms import (
     is_entry,
     read,
     replace_reads,
+    row_of,
     tabulate,
     walk,
     whole,
@@ -40,7 +41,7 @@ def blocked(recurrence: Recurrence) -> Blocked | None:
 
     def stack(variable: Variable) -> Variable:
         rows[variable] = stacked = replace(variable, shape=(now.size, *variable.shape), kind="data")
-        arrays[variable] = tabulate(variable.shape, lambda *at: read(stacked, now, *at))
+        arrays[variable] = row_of(stacked, now)
         return stacked
 
     for variable in (recurrence.round, *recurrence.streams):
@@ -97,7 +98,7 @@ def _scan(state: State, value: Term, now: Term) -> Term | None:
     if is_entry(body, "recentred") and body.body.args[0] is whole(state.old):
         function, terms = "running_centred", body.body.args[1].at(*indices)
     elif body.op == "max" and old in body.args:
-        function, terms = "running_max", body.args[body.args[0] is old]
+        function, terms = "running_max", body.args[1] if body.body is old else body.body
     elif (line := linear_in(body, old)) and now not in line[0].free:
         function, terms = "running", line[1]
         decay = [] if line[0] is ONE else [array(line[0].free, line[0])]

@@ -5,7 +5,7 @@ taken out above and below a line then cancels. However a softmax, a log-sum-exp,
 ratio of gamma functions is spelled, it ends in the usual stable form.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial, reduce
 from typing import NamedTuple
 
 from gdew.numeric.form.algebra import (
@@ -122,8 +122,7 @@ def shifted(term: Term) -> Term:
     if term.op in ("mul", "div"):
         _, above, below = factors(term)
         if _normalisers(term) or sum(map(is_exponential, above + below)) > 1:
-            mantissa, exponent = _Splitter().split(term)
-            mantissa, exponent = _grouped(mantissa, exponent)
+            mantissa, exponent = _grouped(*_Splitter().split(term))
             sigmoids, exponent = _sigmoids(exponent)
             centred = [part for part in exponent if centred_index(part)]
             rest = add(*(part for part in exponent if part not in centred))
@@ -154,6 +153,7 @@ class _Splitter:
         self.weights: set[Term] = set()
         """Factors that a sum below the line moved to its exponent, as those above then do."""
         self.depth = 0
+        """How many sums enclose the term that is being split."""
 
     def split(self, term: Term, *, vital: bool = False, logged: bool = False) -> Scaled:
         """A `vital` term cannot be zero. A `logged` one cannot be negative either."""
@@ -179,7 +179,7 @@ class _Splitter:
             case "sqrt" | "pow":
                 return self._power(term, vital)
             case "add":
-                return self._pair(summands(term), vital)
+                return self._addition(summands(term), vital)
             case "sum":
                 return self._sum(term, vital)
         negative, above, below = factors(term)
@@ -202,31 +202,18 @@ class _Splitter:
             return Scaled(power(mantissa, degree), exponent * int(value))
         return Scaled(power(mantissa, degree), [mul(degree, part) for part in exponent])
 
-    def _pair(self, terms: list[Term], vital: bool) -> Scaled:
+    def _addition(self, terms: list[Term], vital: bool) -> Scaled:
         parts = [self.split(term) for term in terms]
         mantissas = [part.mantissa for part in parts]
         exponents = [add(*part.exponent) for part in parts]
+        pairs = list(zip(mantissas, exponents, strict=True))
         if len(parts) == 2 and not self.depth and all(map(nonnegative, mantissas)):
             if vital or any(map(positive, mantissas)):
-                logs = (add(e, logarithm(m)) for m, e in zip(mantissas, exponents, strict=True))
-                return Scaled(ONE, [make("logaddexp", *logs)])
+                return Scaled(ONE, [make("logaddexp", *(add(e, logarithm(m)) for m, e in pairs))])
         if len(parts) == 2 and mantissas[0] in (mantissas[1], neg(mantissas[1])):
-            a, b = exponents
-            mirrored = is_same(a, neg(b))
-            if mirrored:
-                peak = make("abs", without_sign(a))
-                gap, distance = a, mul(TWO, peak)
-            else:
-                peak, gap, distance = make("max", a, b), sub(a, b), make("abs", sub(a, b))
-            fall = make("expm1", neg(distance))
-            if mantissas[0] is mantissas[1]:
-                return Scaled(mul(mantissas[0], add(TWO, fall)), [peak])
-            signed = make("copysign", fall, without_sign(gap))
-            return Scaled(mul(mantissas[0], neg(signed) if gap.op == "neg" else signed), [peak])
-        peak = exponents[0]
-        for exponent in dict.fromkeys(exponents[1:]):
-            peak = make("max", peak, exponent)
-        pairs = zip(mantissas, exponents, strict=True)
+            rest, peak = _two_exponentials(*exponents, added=mantissas[0] is mantissas[1])
+            return Scaled(mul(mantissas[0], rest), [peak])
+        peak = reduce(partial(make, "max"), dict.fromkeys(exponents[1:]), exponents[0])
         return Scaled(add(*(mul(m, exp(sub(e, peak))) for m, e in pairs)), [peak])
 
     def _sum(self, term: Term, vital: bool) -> Scaled:
@@ -254,6 +241,21 @@ class _Splitter:
         if is_exponential(factor) or not nonnegative(factor):
             return False
         return vital or closed(factor) in self.weights
+
+
+def _two_exponentials(a: Term, b: Term, *, added: bool) -> tuple[Term, Term]:
+    """(m, p) with eᵃ ± eᵇ = m eᵖ, where m stays accurate as a nears b."""
+    if is_same(a, neg(b)):
+        peak = make("abs", without_sign(a))
+        gap, distance = a, mul(TWO, peak)
+    else:
+        peak, gap = make("max", a, b), sub(a, b)
+        distance = make("abs", gap)
+    fall = make("expm1", neg(distance))
+    if added:
+        return add(TWO, fall), peak
+    signed = make("copysign", fall, without_sign(gap))
+    return neg(signed) if gap.op == "neg" else signed, peak
 
 
 def _masked(term: Term) -> Term:

@@ -36,6 +36,7 @@ from gdew.numeric.form.terms import (
     neg,
     read,
     rewrite,
+    row_of,
     substitute,
     tabulate,
     total,
@@ -96,11 +97,6 @@ def _root(term: Term) -> Term:
     return Product(negative, list(map(root, above)), list(map(root, below))).term
 
 
-def _member(variable: Variable, batch: tuple[Term, ...]) -> Term:
-    """The array of one member of a family, or the whole of a variable that is none."""
-    return tabulate(variable.shape[len(batch) :], lambda *at: read(variable, *batch, *at))
-
-
 class _Factored:
     def __init__(self, state: State, growth: Growth) -> None:
         self.state, self.growth = state, growth
@@ -145,11 +141,12 @@ class _Factored:
         row = array([self.growth.column], substitute(self.growth.row, members))
         if factor is self.new and vector is row:
             scale = div(ONE, substitute(_root(self.growth.weight), members))
-            return scale, _member(self.whitened, batch)
-        solved = call("forward_substitute", [_member(factor, batch), vector], vector.shape)
+            return scale, row_of(self.whitened, *batch)
+        solved = call("forward_substitute", [row_of(factor, *batch), vector], vector.shape)
         return ONE, tabulate(vector.shape, lambda at: entry(solved, at))
 
     def _substituted(self, term: Term) -> Term:
+        """A solve with the matrix, or its power times a vector, in terms of the factor."""
         if is_entry(term, "solve"):
             function, (matrix, vector), exponent = "back_substitute", term.body.args, []
             position = term.args[1]
@@ -164,8 +161,9 @@ class _Factored:
             return term
         if not (found := self._factor(matrix)):
             return term
-        scale, whitened = self._whitened(*found, vector)
-        result = call(function, [_member(*found), whitened, *exponent], vector.shape)
+        factor, batch = found
+        scale, whitened = self._whitened(factor, batch, vector)
+        result = call(function, [row_of(factor, *batch), whitened, *exponent], vector.shape)
         return mul(scale, entry(result, position))
 
 
@@ -209,7 +207,7 @@ def _multiplied_out(body: Term) -> Term:
 
 def _inverse(matrix: Variable) -> Term:
     def coordinate(*at: Term) -> Term:
-        return entry(call("inverse", [_member(matrix, at[:-2])], matrix.shape[-2:]), *at[-2:])
+        return entry(call("inverse", [row_of(matrix, *at[:-2])], matrix.shape[-2:]), *at[-2:])
 
     return tabulate(matrix.shape, coordinate)
 

@@ -123,9 +123,9 @@ def _calls_apart(program: Program) -> Program:
     def visit(term: Term) -> Term:
         if term.op != "entry":
             return map_parts(term, visit)
-        result_, at = with_arguments(term.body), [fresh(size) for size in term.body.data[1]]
-        variable = stored(entry(result_, *at), [*result_.free, *at], role_of(term))
-        return read(variable, *result_.free, *map(visit, term.args[1:]))
+        called, at = with_arguments(term.body), [fresh(size) for size in term.body.data[1]]
+        variable = stored(entry(called, *at), [*called.free, *at], role_of(term))
+        return read(variable, *called.free, *map(visit, term.args[1:]))
 
     for each in program:
         body, axes = each.value.body, each.value.bound
@@ -174,12 +174,13 @@ def _statement(assignment: Assignment) -> Statement:
 
 def _conflicts(first: Statement, second: Statement) -> list[tuple[Positions, Positions]]:
     """Each write of one statement, paired with each read of that array by the other."""
-    return [
+    pairs = [
         (writer.at, positions)
         for writer, reader in ((first, second), (second, first))
         for variable in (writer.target, writer.extra)
         for positions in reader.reads(variable)
-    ] + [(first.at, second.at)] * (first.target is second.target)
+    ]
+    return [*pairs, (first.at, second.at)] if first.target is second.target else pairs
 
 
 def _may_share(first: Statement, second: Statement, index: Term) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from gdew.numeric.form.algebra import Product, factors, nonnegative
-from gdew.numeric.form.program import Assignment, transformed
+from gdew.numeric.form.program import Assignment, parts_of, transformed
 from gdew.numeric.form.recurrence import Recurrence, State
 from gdew.numeric.form.terms import (
     TWO,
@@ -18,7 +18,6 @@ from gdew.numeric.form.terms import (
     power,
     replace_reads,
     rewrite,
-    walk,
 )
 from gdew.numeric.rewrites.carrying import coordinates, each_coordinate, restated
 
@@ -52,8 +51,7 @@ def with_hypots(value: Term) -> Term:
 def overflows_show(recurrence: Recurrence) -> bool:
     """Whether every square goes straight into a state, where an overflow then stays to be seen."""
     others = [each for each in recurrence.program if each.target not in recurrence.outputs[1:]]
-    squares = (part for each in others for part in walk(each.value) if is_square(part))
-    return not any(map(_holds_square, squares))
+    return not any(is_square(part) and _holds_square(part) for part in parts_of(others))
 
 
 def _root_variable(like: Variable) -> Variable:

@@ -47,13 +47,13 @@ def applied_inverse(index: Term, parts: list[Term]) -> Term | None:
 
 def _transposed(matrix: Term) -> Term:
     body = matrix.body
-    if (body.op == "read" and body.data.form in ("symmetric", "definite")) or as_gram(matrix):
+    if (body.op == "read" and body.data.form in ("symmetric", "definite")) or _as_gram(matrix):
         return matrix
     return array(matrix.bound[::-1], body)
 
 
 def _solution(matrix: Term, index: Term, right: Term, row: Term) -> Term:
-    gram = as_gram(matrix)
+    gram = _as_gram(matrix)
     if gram and not matrix.free and (fitted := _least_squares(gram, index, right, row)):
         return fitted
     columns = [i for i in right.free if i is not index and i not in matrix.free][-1:]
@@ -71,7 +71,7 @@ def outer_square(term: Term, first: Term, second: Term) -> tuple[Term, Term] | N
     return scale, left
 
 
-def as_gram(matrix: Term) -> Gram | None:
+def _as_gram(matrix: Term) -> Gram | None:
     first, second = map(fresh, matrix.shape)
     ridges, sums = [], []
     for part in summands(matrix.at(first, second)):
@@ -83,9 +83,10 @@ def as_gram(matrix: Term) -> Gram | None:
         else:
             sample = fresh(rest.bound[0].size)
             sums.append((sample, outer_square(mul(scale, rest.at(sample)), first, second)))
-    if len(sums) != 1 or not sums[0][1] or not positive(sums[0][1][0]):
-        return None
-    return Gram(sums[0][0], first, *sums[0][1], add(*ridges))
+    match sums:
+        case [(sample, (weight, row))] if positive(weight):
+            return Gram(sample, first, weight, row, add(*ridges))
+    return None
 
 
 def _least_squares(gram: Gram, index: Term, right: Term, row: Term) -> Term | None:

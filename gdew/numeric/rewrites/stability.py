@@ -1,5 +1,6 @@
 """The rewrites that keep a formula right in floating point, and the order of all passes."""
 
+import math
 from collections.abc import Collection, Iterator
 
 from gdew.numeric.form.algebra import (
@@ -83,11 +84,11 @@ def hides_structure(term: Term) -> bool:
 
 
 def stabilised(term: Term) -> Term:
-    term = rewrite(unsigned(term), lambda part: _complement(part) or _erfs(part) or part)
+    term = rewrite(without_bars(term), lambda part: _complement(part) or _erfs(part) or part)
     return rewrite(shifted(rescaled(term)), _accurate)
 
 
-def unsigned(term: Term) -> Term:
+def without_bars(term: Term) -> Term:
     """`term` without the bars that would hide an exponential, as in ‖w ⊙ eˣ‖₁."""
 
     def opened(part: Term) -> Term:
@@ -175,7 +176,8 @@ def _entropy(term: Term) -> Term | None:
 
 
 def _may_vanish(term: Term) -> bool:
-    return bounds(term)[0] == 0 and bounds(term)[1] < float("inf")
+    lower, upper = bounds(term)
+    return lower == 0 and upper < math.inf
 
 
 def _norm(term: Term) -> Term | None:
@@ -215,10 +217,9 @@ def _centred_sum(term: Term) -> Term | None:
             row = fresh(varying.shape[0])
             negative, above, below = factors(scale)
             inner, losses = separate(varying.at(row), row, index)
-            if losses.op == "read" and nonnegative(
-                rate := Product(False, [*above, inner], below).term
-            ):
-                gains = [array([row, index], losses), array([], ONE if not negative else neg(ONE))]
+            rate = Product(False, [*above, inner], below).term
+            if losses.op == "read" and nonnegative(rate):
+                gains = [array([row, index], losses), array([], neg(ONE) if negative else ONE)]
                 part = mul(rate, entry(call("centred_sum", gains, [index.size]), index))
         parts.append(part)
     level = add(*parts)

@@ -18,7 +18,7 @@ from gdew.numeric.form.terms import (
 )
 from gdew.numeric.rewrites.nests import Loop, Nest, Statement, statements_in
 
-TILE = 32
+_TILE = 32
 """Few enough samples that their rows are still in the cache when they are read again."""
 
 
@@ -46,13 +46,13 @@ def _split(loop: Loop, outside: Collection[Variable]) -> Loop:
     if first is None or not nested or nested[0] > first or calls or not simple:
         return loop
     last = next((place for place in nested if place > first), len(body))
-    saved = {v: replace(v, name=f"{v.name}_tile", shape=(number(TILE),)) for v in _targets(local)}
+    saved = {v: replace(v, name=f"{v.name}_tile", shape=(number(_TILE),)) for v in _targets(local)}
     phases = [part for part in (body[:first], body[first:last], body[last:]) if part]
     parts: Nest = [
         _phase(loop.index, part, [item for later in phases[n + 1 :] for item in later], saved)
         for n, part in enumerate(phases)
     ]
-    return Loop(loop.index, parts, TILE)
+    return Loop(loop.index, parts, _TILE)
 
 
 def _targets(nest: Sequence[Statement | Loop]) -> list[Variable]:
@@ -65,7 +65,7 @@ def _is_read(variable: Variable, nest: Nest) -> bool:
 
 def _phase(start: Term, part: Nest, later: Nest, saved: dict[Variable, Variable]) -> Loop:
     """`part` for each sample of a tile. It loads what it needs, and saves what `later` does."""
-    index = fresh(make("min", number(TILE), sub(start.size, start)))
+    index = fresh(make("min", number(_TILE), sub(start.size, start)))
     own = {variable: replace(variable) for variable in saved}
 
     def renamed(term: Term) -> Term:

@@ -38,13 +38,13 @@ from gdew.numeric.rewrites.exponentials import (
     log_of,
     quotient_by_total,
 )
-from gdew.numeric.rewrites.stability import hides_structure, unsigned
+from gdew.numeric.rewrites.stability import hides_structure, without_bars
 
 
 def with_logarithms(recurrence: Recurrence) -> Recurrence:
     """Weights that exponentials multiply are carried as logarithms, which never underflow."""
     program = inlined(recurrence.program, recurrence.outputs, hides_structure)
-    recurrence = replace(recurrence, program=transformed(program, unsigned)).pruned()
+    recurrence = replace(recurrence, program=transformed(program, without_bars)).pruned()
     for state in recurrence.states:
         for value in _spellings(recurrence, state):
             weights = quotient_by_total(value)

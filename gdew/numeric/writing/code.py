@@ -130,6 +130,11 @@ def _begins_with_power(text: str) -> bool:
     return "**" in text and any(isinstance(op, ast.Pow) for op in _operators(text))
 
 
+def indicated(op: str, parts: Sequence[Code]) -> Code:
+    """The test for where a "delta" or a "step" is 1."""
+    return operation("==", parts) if op == "delta" else operation(">", [*parts, Code("0")])
+
+
 def choice(parts: Sequence[Code]) -> Code:
     test, then, otherwise = (part.within(Level.COMPARISON) for part in parts)
     return Code(f"{then} if {test} else {otherwise}", Level.CHOICE, widest(parts[1:]))
@@ -165,7 +170,7 @@ class Writer:
         self.lines.append(f"{name} = {code.text}")
         return Code(name, Level.ATOM, code.kind)
 
-    def summed(self, parts: list[Code], op: str, term: Term) -> Code:
+    def chained(self, parts: list[Code], op: str, term: Term) -> Code:
         """A sum or product of any length, a pair at a time."""
         code = parts[0]
         for part in parts[1:]:

@@ -16,6 +16,7 @@ from gdew.numeric.writing.code import (
     as_float,
     called,
     choice,
+    indicated,
     literal,
     operation,
 )
@@ -69,13 +70,13 @@ class LoopWriter(Writer):
         for statement in {each.target: each for each in statements_in(nest)}.values():
             for variable in (statement.target, statement.extra):
                 if variable in self._axes and self._positions(variable, statement.at):
-                    self.allocate(variable, self._axes[variable])
+                    self._allocate(variable, self._axes[variable])
         self._nest(nest)
 
-    def allocate(self, variable: Variable, axes: Sequence[int]) -> None:
+    def _allocate(self, variable: Variable, axes: Sequence[int]) -> None:
         sizes = [variable.shape[axis] for axis in axes]
         texts = [self.value(size).text for size in sizes]
-        shape = as_tuple(texts) if texts[1:] else texts[0]
+        shape = as_tuple(texts) if len(texts) > 1 else texts[0]
         dtype = "np.intp" if variable.kind == "integer" else "dtype"
         line = f"{self.names[variable]} = np.empty({shape}, {dtype})"
         grows = any(self.growing in size.variables for size in sizes)
@@ -137,7 +138,7 @@ class LoopWriter(Writer):
                 return self.value(term.body)
         parts = [self.value(part) for part in term.args]
         if term.op in ("add", "mul"):
-            return self.summed(parts, term.op, term)
+            return self.chained(parts, term.op, term)
         return self.fitted(partial(self._applied, term), parts, term)
 
     def _applied(self, term: Term, parts: list[Code]) -> Code:
@@ -147,8 +148,7 @@ class LoopWriter(Writer):
         if op == "where":
             return choice(parts)
         if op in ("delta", "step"):
-            test = operation("==" if op == "delta" else ">", [*parts, Code("0")][:2])
-            return choice([test, Code("1.0"), Code("0.0")])
+            return choice([indicated(op, parts), Code("1.0"), Code("0.0")])
         if op == "pow" and is_integer(term.body):
             parts = [as_float(parts[0]), parts[1]]
         return operation(op, parts) if op in ARITHMETIC else called(_FUNCTIONS[op], *parts)

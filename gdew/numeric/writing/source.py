@@ -130,12 +130,12 @@ def _helpers(runtime: str) -> dict[str, str]:
     lines, found = text.splitlines(), {}
     for node in ast.parse(text).body:
         if isinstance(node, ast.FunctionDef):
-            first = (node.decorator_list[0] if node.decorator_list else node).lineno
-            found[node.name] = "\n".join(lines[first - 1 : node.end_lineno])
+            name, first = node.name, min([node.lineno, *(d.lineno for d in node.decorator_list)])
         elif isinstance(node, ast.Assign):
-            found[ast.unparse(node.targets[0])] = "\n".join(
-                lines[node.lineno - 1 : node.end_lineno]
-            )
+            name, first = ast.unparse(node.targets[0]), node.lineno
+        else:
+            continue
+        found[name] = "\n".join(lines[first - 1 : node.end_lineno])
     return found
 
 

@@ -13,8 +13,8 @@ from gdew.numeric.form.algebra import (
     positive,
     simplified,
 )
-from gdew.numeric.form.program import Assignment, Program
-from gdew.numeric.form.terms import FOLDS, TWO, ZERO, Term, Variable, value_of, walk
+from gdew.numeric.form.program import Assignment, Program, parts_of
+from gdew.numeric.form.terms import FOLDS, TWO, ZERO, Term, Variable, value_of
 from gdew.numeric.writing.code import (
     ARITHMETIC,
     Code,
@@ -24,9 +24,11 @@ from gdew.numeric.writing.code import (
     as_float,
     called,
     choice,
+    indicated,
     literal,
     operation,
     slice_text,
+    widest,
 )
 from gdew.numeric.writing.source import Names, as_tuple
 
@@ -61,7 +63,7 @@ _CALLS = {
     "some": "np.any({})",
     "cumsum": "np.cumsum({}, axis=-1)",
 }
-BATCHED = (
+_BATCHED = (
     *_CALLS,
     *("solve", "log_det", "absorb", "back_substitute", "root_power"),
     *("forward_substitute", "on_simplex", "among", "symmetric", "definite", "semidefinite"),
@@ -72,7 +74,7 @@ _METHODS = {"sum": "sum", "prod": "prod", "largest": "max", "smallest": "min"}
 
 def may_warn(program: Program) -> bool:
     """Whether a branch that is not taken could divide by zero or leave a function's domain."""
-    parts = [part for each in program for part in walk(each.value)]
+    parts = list(parts_of(program))
     risky = ("div", "log", "log1p", "sqrt", "pow", "exp", "arcsin", "arccos")
     return any(part.op == "where" for part in parts) and any(part.op in risky for part in parts)
 
@@ -85,13 +87,15 @@ class NumpyWriter(Writer):
         self.kinds: dict[Variable, Kind] = {}
         self._integers = False
 
-    def assign(self, assignment: Assignment, *, into: str = "", **output: bool) -> None:
-        """With options for `output`, the value leaves the function. A call can write `into`."""
+    def assign(
+        self, assignment: Assignment, *, into: str = "", leaves: bool = False, copy: bool = False
+    ) -> None:
+        """A value that `leaves` the function is written as `output`. A call can write `into`."""
         target, value, extra = assignment
         head = ", ".join(self.names[each] for each in (target, extra) if each)
         out = f", out={into}" if into else ""
         self.margin = len(head + out) + 3
-        code = self.output(value, **output) if output else self.array(value)
+        code = self.output(value, copy=copy) if leaves else self.array(value)
         self.kinds[target] = code.kind
         if code.text != head:
             self.lines.append(f"{head} = {code.text[:-1]}{out}{code.text[-1]}")
@@ -101,17 +105,20 @@ class NumpyWriter(Writer):
         code = self.array(value)
         if copy and value.body.op == "read" and value.bound and code.level == Level.ATOM:
             code = code._replace(text=f"{code.text}.copy()")
-        aliases = (
-            value.body.args[1:] if code.level == Level.CHOICE else [value.body][len(value.bound) :]
-        )
-        if code.kind == Kind.DATA and not (
-            copy and any(a.op in ("read", "where") for a in aliases)
-        ):
+        if code.level == Level.CHOICE:
+            sources = value.body.args[1:]
+        else:
+            sources = () if value.bound else (value.body,)
+        is_alias = any(source.op in ("read", "where") for source in sources)
+        if code.kind == Kind.DATA and not (copy and is_alias):
             return code
-        cast = ("np.array", "dtype") if value.bound else ("dtype.type",)
-        return self.fitted(
-            lambda parts: called(cast[0], *parts, *cast[1:], kind=Kind.DATA), [code], value.body
-        )
+
+        def cast(parts: list[Code]) -> Code:
+            if value.bound:
+                return called("np.array", *parts, "dtype", kind=Kind.DATA)
+            return called("dtype.type", *parts, kind=Kind.DATA)
+
+        return self.fitted(cast, [code], value.body)
 
     def array(self, value: Term, batch: Axes = ()) -> Code:
         """The code for a whole array, with those of the `batch` axes in front that it needs."""
@@ -192,14 +199,16 @@ class NumpyWriter(Writer):
 
     def _diagonal(self, term: Term, axes: Axes) -> Code | None:
         """I, or a product with it that is diag(v)."""
-        _negative, above, _below = product = factors(term)
-        delta = next((factor for factor in above if factor.op == "delta"), None)
+        product = factors(term)
+        delta = next((factor for factor in product.above if factor.op == "delta"), None)
         if not delta or len(axes) != 2 or set(delta.args) != set(axes):
             return None
         if term is delta:
             sizes = dict.fromkeys(self.integer(index.size).text for index in axes)
             return called("np.eye", *sizes, "dtype=dtype", kind=Kind.DATA)
-        rest = product._replace(above=[factor for factor in above if factor is not delta]).term
+        rest = product._replace(
+            above=[factor for factor in product.above if factor is not delta]
+        ).term
         if len(rest.free) != 1 or axes[0].size is not axes[1].size:
             return None
         return self.fitted(lambda p: called("np.diag", *p), [self.exact(rest, rest.free)], term)
@@ -216,7 +225,7 @@ class NumpyWriter(Writer):
         if any(code.kind == Kind.DATA for code in parts):
             parts = [self._weakened(*pair) for pair in zip(parts, term.args, strict=True)]
         if op in ("add", "mul"):
-            return self.summed(parts, op, term)
+            return self.chained(parts, op, term)
         return self.fitted(partial(self._applied, term), parts, term)
 
     def _weakened(self, code: Code, term: Term) -> Code:
@@ -228,7 +237,7 @@ class NumpyWriter(Writer):
     def _applied(self, term: Term, parts: list[Code]) -> Code:
         op, python = term.op, all(code.kind == Kind.PYTHON for code in parts)
         if op in ("delta", "step"):
-            test = operation("==" if op == "delta" else ">", [*parts, Code("0")][:2])
+            test = indicated(op, parts)
             if not term.free:
                 return called("float", test, kind=Kind.PYTHON)
             return Code(f"({test.text}).astype(dtype)", Level.ATOM, Kind.DATA)
@@ -244,9 +253,10 @@ class NumpyWriter(Writer):
             return called("math.sqrt", *parts)
         function = "np.log" if op == "log_weight" and positive(term.body) else _FUNCTIONS[op]
         values = parts[1:] if op == "where" else parts
-        kind = max(code.kind for code in values)
-        kind = kind if op == "one_minus_power" else kind or Kind.WIDE
-        return called(function, *parts, kind=Kind.WIDE if op == "binomial" else kind)
+        kind = widest(values)
+        if op == "binomial" or (kind == Kind.PYTHON and op != "one_minus_power"):
+            kind = Kind.WIDE
+        return called(function, *parts, kind=kind)
 
     def _needs_numpy(self, term: Term) -> bool:
         """Whether Python's own operator could raise, give a complex number or never finish."""
@@ -294,25 +304,23 @@ class NumpyWriter(Writer):
             parts = [self.spread(part.body, batch) for part in result.args]
             table = partial(called, "_table", as_tuple([str(size) for size in sizes]))
             return self.fitted(lambda p: table(*p, kind=Kind.WIDE), parts, result)
-        arguments = result.args[function == "given" :]
-        name = self.names[result.body.data] if function == "given" else f"_{function}"
+        if function == "given":
+            name, arguments = self.names[result.body.data], result.args[1:]
+        else:
+            name, arguments = f"_{function}", result.args
         template = _CALLS.get(function, f"{name}({{}})")
         if function == "solve" and not batch:
             template = _CALLS["solve_columns"]
-        if batch and function not in BATCHED:
-            axes = [as_tuple(ascii_lowercase[k : k + len(a.bound)]) for k, a in _offsets(arguments)]
-            returned = as_tuple(["y", "z"][: len(shape)])
-            signature = f"{','.join(axes)}->{returned}".replace(" ", "").replace(",)", ")")
-            template = f'np.vectorize({name}, signature="{signature}")({{}})'
-        parts = [self.array(argument, batch) for argument in arguments]
-        kind = Kind.WIDE if function in ("given", "subsets", "rank") else None
-        kind = parts[0].kind if function == "append" else kind
+        if batch and function not in _BATCHED:
+            template = f'np.vectorize({name}, signature="{_signature(arguments, shape)}")({{}})'
 
         def build(parts: list[Code]) -> Code:
-            text = template.format(", ".join(part.text for part in parts))
-            return called("", *parts, kind=kind)._replace(text=text)
+            kind = parts[0].kind if function == "append" else widest(parts)
+            if function in ("given", "subsets", "rank"):
+                kind = Kind.WIDE
+            return Code(template.format(", ".join(part.text for part in parts)), kind=kind)
 
-        return self.fitted(build, parts, result)
+        return self.fitted(build, [self.array(argument, batch) for argument in arguments], result)
 
     def _fold(self, term: Term, axes: Axes) -> Code:
         index, body = term.bound[0], term.body
@@ -362,5 +370,8 @@ def _indexed(code: Code, keys: list[Code]) -> Code:
     return Code(text, Level.ATOM, code.kind)
 
 
-def _offsets(arguments: Axes) -> list[tuple[int, Term]]:
-    return [(sum(len(a.bound) for a in arguments[:n]), each) for n, each in enumerate(arguments)]
+def _signature(arguments: Sequence[Term], shape: Sequence[Term]) -> str:
+    """The core axes of a call, as np.vectorize wants them: (a,b),(c)->(y)."""
+    letters = iter(ascii_lowercase)
+    taken = (",".join(next(letters) for _ in argument.bound) for argument in arguments)
+    return f"({'),('.join(taken)})->({','.join('yz'[: len(shape)])})"
