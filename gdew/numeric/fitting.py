@@ -1,6 +1,6 @@
 """`fit`: a gradient rule joined to a loss, on all the samples or on batches of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gdew.derive.derivation import Derivation, Loss
@@ -12,6 +12,7 @@ from gdew.numeric.form.terms import Variable
 from gdew.numeric.formulas import Formula, formula_source
 from gdew.numeric.lowering.arguments import Arguments
 from gdew.numeric.lowering.updates import LOCALS
+from gdew.numeric.requirements import Requirement, at_least_one, finite
 from gdew.numeric.updates import UpdateSource
 from gdew.numeric.writing.headers import conversions, parameters, passed, with_sizes
 from gdew.numeric.writing.source import Names, bracketed, function, indented
@@ -88,9 +89,17 @@ class FitSource:
             *_OPTIONS,
         ]
 
+    def _requirements(self, names: Names) -> Iterator[Requirement]:
+        """The loss's scalars, such as a penalty's weight, are finite, and there is a sample."""
+        yield from finite((each for each in self.data if each.kind == "parameter"), names)
+        rows = [each.shape[0] for each in self.data if each.shape and each.kind == "data"]
+        for size in dict.fromkeys(rows):
+            if size.op == "read" and size not in self.gradient.parameter.shape:
+                yield at_least_one(size.data, names[size.data])
+
     def _fit(self) -> list[str]:
         (names, keywords), gradient = self._names(), self.gradient
-        lines = self.formula.checks(names)
+        lines = self.formula.checks(names, self._requirements(names))
         lines.append('_require(_whole("steps", steps) >= 0, f"steps ≥ 0, not {steps}")')
         if not gradient.samples:
             lines.append(

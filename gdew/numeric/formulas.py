@@ -1,6 +1,6 @@
 """One function for each closed formula."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gdew.derive.derivation import Derivation
 from gdew.notation import expression as ex
@@ -13,6 +13,7 @@ from gdew.numeric.form.cost import leading_cost
 from gdew.numeric.form.program import Assignment, parts_of, transformed, variable_for
 from gdew.numeric.form.terms import Term, call, is_entry, rewrite, whole
 from gdew.numeric.lowering.arguments import Arguments, FormulaLowering
+from gdew.numeric.requirements import Requirement
 from gdew.numeric.rewrites.stability import optimised
 from gdew.numeric.writing.headers import conversions, parameters, with_sizes
 from gdew.numeric.writing.source import Names, function
@@ -40,11 +41,13 @@ class Formula:
     def arguments(self) -> Arguments:
         return self.lowering.arguments
 
-    def checks(self, names: Names) -> list[str]:
+    def checks(self, names: Names, also: Iterable[Requirement] = ()) -> list[str]:
         lowering, derivation = self.lowering, self.derivation
         stated = dict.fromkeys([*derivation.scope.facts, *derivation.assumptions])
         wanted = [
             *requirements.domains(lowering, self.arguments),
+            *also,
+            *requirements.divisors(self.stated, self.arguments),
             *requirements.reaches(lowering, self.arguments),
             *requirements.facts(lowering, stated),
         ]

@@ -1,5 +1,6 @@
 """The checks of a generated function: declared domains, stated facts, and indices in range."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,9 +10,10 @@ from gdew.notation import expression as ex
 from gdew.notation.scope import Bound, Domain
 from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols, walk
-from gdew.numeric.form.algebra import nonnegative, simplified
-from gdew.numeric.form.program import written_out
+from gdew.numeric.form.algebra import factors, nonnegative, simplified
+from gdew.numeric.form.program import Program, parts_of, sizes_shown, written_out
 from gdew.numeric.form.terms import (
+    INFINITY,
     ONE,
     ZERO,
     Term,
@@ -97,6 +99,26 @@ def _bounds(lowering: Lowering, name: str, value: Term, domain: Domain) -> Itera
 
 def at_least_one(size: Variable, name: str) -> Requirement:
     return Requirement(make(">=", read(size), ONE), f"{name} ≥ 1", size)
+
+
+def finite(variables: Iterable[Variable], names: Names) -> Iterator[Requirement]:
+    """A domain that is unbounded, such as eta > 0, would let an infinity through."""
+    for each in variables:
+        if each.kind != "integer" and math.isinf(each.upper - each.lower):
+            size = make("abs", read(each, *map(fresh, each.shape)))
+            shown = None if each.shape else each
+            yield Requirement(make("<", size, INFINITY), f"a finite {names[each]}", shown)
+
+
+def divisors(program: Program, arguments: Arguments) -> Iterator[Requirement]:
+    """A mean needs something to average, unless the formula has a case for that."""
+    parts = list(parts_of(program))
+    if any(part.op == "where" for part in parts):
+        return
+    sizes = sizes_shown(arguments.given.values())
+    for factor in (each for part in parts if part.op == "div" for each in factors(part).below):
+        if factor.op == "read" and factor.data in sizes:
+            yield at_least_one(factor.data, arguments.names[factor.data])
 
 
 def domains(lowering: Lowering, arguments: Arguments) -> Iterator[Requirement]:

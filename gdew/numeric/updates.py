@@ -68,6 +68,7 @@ class UpdateSource:
         domain = scope.domain(symbol_of(start))
         found = [
             *requirements.domains(lowering, lowering.arguments),
+            *requirements.finite(self.plan.hyperparameters, self.plan.names),
             *requirements.domain_of(lowering, "start", lowering.start, domain),
             *requirements.reaches(lowering, lowering.arguments),
             *requirements.facts(lowering, stated),

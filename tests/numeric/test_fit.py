@@ -115,6 +115,22 @@ def test_bad_options(generated, change):
         )
 
 
+@pytest.mark.parametrize("change", [{"eta": np.inf}, {"lambda_": -np.inf}, {"lambda_": np.nan}])
+def test_hyperparameters_are_finite(generated, backend, change):
+    module = generated("gd", *DATA, loss=RIDGE, backend=backend)
+    keywords = {"X": X, "y": Y, "eta": 1, "lambda_": 1, "steps": 1, **change}
+    for function in (module.fit, module.search_step_size):
+        with pytest.raises(ValueError, match=f"a finite {next(iter(change))}"):
+            function(np.zeros(3), **keywords)
+
+
+@pytest.mark.parametrize("loss", [SQUARES, r"f(w) = \log \sum_{i=1}^n e^{(Xw)_i + y_i}"])
+def test_a_fit_needs_a_sample(generated, backend, loss):
+    module = generated("gd", *DATA, loss=loss, backend=backend)
+    with pytest.raises(ValueError, match="n ≥ 1, not 0"):
+        module.fit(np.zeros(3), X=X[:0], y=Y[:0], eta=1, steps=1)
+
+
 def test_a_rule_with_two_streams_takes_no_loss(generated):
     with pytest.raises(GdewError, match="stream"):
         generated("specialists", *DATA, loss=SQUARES)

@@ -157,6 +157,8 @@ def test_outer_products_are_never_stacked(stated):
         (r"\sum_{i \in S} y_i", {"S": [True, False]}, "whole numbers"),
         (r"\sum_{t=s}^T g_t", {"s": 5}, "1 ≤ s ≤ T"),
         (r"\sum_{t=s}^T g_t", {"s": 1.5}, "whole numbers"),
+        (r"\frac{1}{n} \sum_{i=1}^n y_i", {"y": []}, "n ≥ 1, not 0"),
+        (r"\frac{1}{|S|} \sum_{i \in S} y_i", {"S": []}, "≥ 1, not 0"),
         (r"g_{s+4}", {}, "in range"),
         (r"(X^\top X)^{-1} X^\top y", {"X": np.ones((5, 3))}, "independent"),
     ],

@@ -213,6 +213,8 @@ def test_a_member_that_does_not_exist_is_refused(generated, rule_file):
     [
         ("adam", {"beta_1": 1}, "0 ≤ beta_1 < 1, not 1.0"),
         ("adam", {"eta": float("nan")}, "eta > 0, not nan"),
+        ("adam", {"eta": np.inf}, "a finite eta, not inf"),
+        ("metagrad", {"eta": [1, np.inf]}, "a finite eta"),
         ("gd", {"stream": np.ones((4, 1))}, r"stream has shape \(4, 1\); expected \(T, 3\)"),
         ("gd", {"start": 0}, r"start has shape \(\); expected \(d,\)"),
         ("ew", {"start": np.ones(3)}, "probabilities in start"),

@@ -84,6 +84,8 @@ def _checked(eta: float, epsilon: float) -> tuple[Any, ...]:
     eta, epsilon = float(eta), float(epsilon)
     _require(eta > 0, f"eta > 0, not {eta}")
     _require(epsilon > 0, f"epsilon > 0, not {epsilon}")
+    _require(abs(eta) < np.inf, f"a finite eta, not {eta}")
+    _require(abs(epsilon) < np.inf, f"a finite epsilon, not {epsilon}")
     return eta, epsilon
 
 

@@ -74,6 +74,7 @@ def run(start: Array, stream: Array, *, eta: float) -> Array:
 def _checked(eta: float) -> tuple[Any, ...]:
     eta = float(eta)
     _require(eta > 0, f"eta > 0, not {eta}")
+    _require(abs(eta) < np.inf, f"a finite eta, not {eta}")
     return (eta,)
 
 

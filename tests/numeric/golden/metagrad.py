@@ -36,6 +36,7 @@ def init(start: Array, *, eta: Array, sigma: float) -> State:
     (J,) = _shape("eta", eta, "J")
     dtype = start.dtype
     _require(eta > 0, "eta > 0")
+    _require(np.abs(eta) < np.inf, "a finite eta")
     return State(
         x=start.copy(),
         log_v=np.zeros(J, dtype),
@@ -64,6 +65,7 @@ def step(state: State, g: Array, *, eta: Array, sigma: float) -> State:
     _shape("eta", eta, "J")
     t += 1
     _require(eta > 0, "eta > 0")
+    _require(np.abs(eta) < np.inf, "a finite eta")
     m = eta * ((x - mu) @ g)
     log_v = _recentred(log_v, m - m**2)
     A_factor, whitened = _absorb(A_factor, (math.sqrt(2) * eta)[:, None] * g)
@@ -107,6 +109,7 @@ def run(start: Array, stream: Array, *, eta: Array, sigma: float) -> Array:
 def _checked(sigma: float) -> tuple[Any, ...]:
     sigma = float(sigma)
     _require(sigma > 0, f"sigma > 0, not {sigma}")
+    _require(abs(sigma) < np.inf, f"a finite sigma, not {sigma}")
     return (sigma,)
 
 

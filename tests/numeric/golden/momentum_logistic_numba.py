@@ -92,6 +92,7 @@ def _checked(eta: float, beta: float) -> tuple[Any, ...]:
     eta, beta = float(eta), float(beta)
     _require(eta > 0, f"eta > 0, not {eta}")
     _require(0 <= beta < 1, f"0 ≤ beta < 1, not {beta}")
+    _require(abs(eta) < np.inf, f"a finite eta, not {eta}")
     return eta, beta
 
 
@@ -112,6 +113,7 @@ def loss(*, y: Array, x: Array, w: Array, lambda_: float) -> float:
     dtype = y.dtype
     _require(_among(y, -1, 1), "y in {-1, 1}")
     _require(lambda_ > 0, f"lambda_ > 0, not {lambda_}")
+    _require(n >= 1, f"n ≥ 1, not {n}")
     value = _loss_loops(y, x, w, lambda_)
     return dtype.type(value)
 
@@ -149,6 +151,7 @@ def loss_gradient(*, lambda_: float, w: Array, y: Array, x: Array) -> Array:
     _shape("x", x, n, d)
     _require(lambda_ > 0, f"lambda_ > 0, not {lambda_}")
     _require(_among(y, -1, 1), "y in {-1, 1}")
+    _require(n >= 1, f"n ≥ 1, not {n}")
     return _loss_gradient_loops(lambda_, w, y, x)
 
 
@@ -210,6 +213,8 @@ def fit(
     _shape("x", x, n, d)
     _require(_among(y, -1, 1), "y in {-1, 1}")
     _require(lambda_ > 0, f"lambda_ > 0, not {lambda_}")
+    _require(abs(lambda_) < np.inf, f"a finite lambda_, not {lambda_}")
+    _require(n >= 1, f"n ≥ 1, not {n}")
     _require(_whole("steps", steps) >= 0, f"steps ≥ 0, not {steps}")
     state = init(start, eta=eta, beta=beta)
     for batches in _passes(n, batch_size, int(steps), seed):
