@@ -14,7 +14,8 @@ from gdew.numeric.lowering.arguments import Arguments
 from gdew.numeric.lowering.updates import LOCALS
 from gdew.numeric.requirements import Requirement, at_least_one, finite
 from gdew.numeric.updates import UpdateSource
-from gdew.numeric.writing.headers import conversions, parameters, passed, with_sizes
+from gdew.numeric.writing.headers import conversions, parameters, passed
+from gdew.numeric.writing.shapes import with_sizes
 from gdew.numeric.writing.source import Names, bracketed, function, indented
 
 FIT_FUNCTIONS = ("loss", "loss_gradient", "fit", "search_step_size")

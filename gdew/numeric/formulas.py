@@ -15,7 +15,8 @@ from gdew.numeric.form.terms import Term, call, is_entry, rewrite, whole
 from gdew.numeric.lowering.arguments import Arguments, FormulaLowering
 from gdew.numeric.requirements import Requirement
 from gdew.numeric.rewrites.stability import optimised
-from gdew.numeric.writing.headers import conversions, parameters, with_sizes
+from gdew.numeric.writing.headers import conversions, parameters
+from gdew.numeric.writing.shapes import with_sizes
 from gdew.numeric.writing.source import Names, function
 
 

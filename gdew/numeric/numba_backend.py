@@ -13,6 +13,7 @@ from gdew.numeric.plan import Plan, name_successors
 from gdew.numeric.rewrites.nests import Statement, as_statements, copy, fused
 from gdew.numeric.writing.headers import annotation
 from gdew.numeric.writing.scalar import LoopWriter
+from gdew.numeric.writing.shapes import solved_sizes, with_solved
 from gdew.numeric.writing.source import Names, bracketed, function, indented, words_in
 from gdew.numeric.writing.vectorised import NumpyWriter
 
@@ -203,11 +204,12 @@ def _kernel(
         for axis, size in enumerate(each.shape):
             if size.op == "read" and not (every and size.data in given):
                 shown.setdefault(size.data, f"{names[each]}.shape[{axis}]")
+    given = [each for each in given if each not in shown]
+    lines = with_solved(solved_sizes(given, [*given, *shown]), names, lines)
     used = words_in(lines)
     head = [
         f"{names[size]} = {text}" for size, text in shown.items() if names.given.get(size) in used
     ]
-    given = [each for each in given if each not in shown]
     if "dtype" in used:
         arrays = [names[each] for each in given if each.shape and each.kind == "data"]
         head.append(f"dtype = {arrays[0]}.dtype" if arrays else "dtype = np.float64")

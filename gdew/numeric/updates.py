@@ -25,14 +25,8 @@ from gdew.numeric.formulas import abbreviations
 from gdew.numeric.lowering.arguments import symbol_of
 from gdew.numeric.plan import Plan
 from gdew.numeric.requirements import Requirement, checks
-from gdew.numeric.writing.headers import (
-    annotation,
-    conversions,
-    parameters,
-    passed,
-    unpacked,
-    with_sizes,
-)
+from gdew.numeric.writing.headers import annotation, conversions, parameters, passed, unpacked
+from gdew.numeric.writing.shapes import with_sizes
 from gdew.numeric.writing.source import (
     Names,
     as_tuple,

@@ -204,10 +204,38 @@ def test_a_fact_about_a_part_that_the_formula_names(stated):
         evaluate(x=[1, 1], u=[1, -3])
 
 
-def test_a_family_may_start_at_zero(stated):
-    evaluate = load(stated(*read(r"\frac{1}{T} \sum_{t=1}^T (g_t - g_{t-1})", LET))).evaluate
+def test_a_family_may_start_at_zero(stated, backend):
+    formula = stated(*read(r"\frac{1}{T} \sum_{t=1}^T (g_t - g_{t-1})", LET))
+    evaluate = load(formula, backend=backend).evaluate
     assert_allclose(evaluate(g=[[1, 0], [5, 5], [7, 2]]), [3, 1])
     assert "g[1] is g₁" in evaluate.__doc__
+
+
+@pytest.mark.parametrize(
+    ("length", "formula", "expected"),
+    [
+        ("d + 1", r"\|z\|^2 / d", 6 / 5),
+        ("2d", r"\|z\|^2 / d", 6 / 3),
+        ("2d", r"\|z\|^2 + \|x\|^2", 9),
+        ("n + d", r"\|z\|^2 / n + \|x\|^2", 5),
+    ],
+)
+def test_a_size_within_the_length_of_an_axis(stated, backend, length, formula, expected):
+    derived = stated(*read(formula, [rf"z \in \mathbb{{R}}^{{{length}}}", r"x \in \mathbb{R}^d"]))
+    values = {"z": np.ones(6), "x": np.ones(3)}
+    arguments = {name: values[name] for name in argument_names(derived.derivations[0]).values()}
+    evaluate = load(derived, backend=backend).evaluate
+    assert evaluate(**arguments) == pytest.approx(expected)
+    if length == "2d":
+        with pytest.raises(ValueError, match=r"z has shape \(7,\); expected \(6,\)"):
+            evaluate(**arguments | {"z": np.ones(7)})
+
+
+def test_sizes_that_the_shapes_do_not_tell_apart(stated):
+    let = [r"z \in \mathbb{R}^{n + d}"]
+    assert load(stated(*read(r"\|z\|^2", let))).evaluate(z=np.ones(6)) == 6
+    with pytest.raises(GdewError, match="cannot tell d from the shapes"):
+        load(stated(*read(r"\|z\|^2 / d", let)))
 
 
 def test_names_that_clash(stated):

@@ -202,6 +202,12 @@ def test_a_scalar_rule_with_a_horizon(generated, rule_file, backend):
     assert module.step(module.init(1, H=4), 2, H=4).x == 0
 
 
+def test_an_iterate_with_an_intercept(generated, rule_file, backend):
+    let = [r"x_t, g_t \in \mathbb{R}^{d+1}"]
+    module = generated(rule_file(let, [r"x_{t+1} = x_t - g_t / d"]), backend=backend)
+    assert_allclose(module.run(np.zeros(3), [[2, 4, 6]]), [[-1, -2, -3]])
+
+
 def test_a_member_that_does_not_exist_is_refused(generated, rule_file):
     path = rule_file(LET, [r"x_{t+1} = x_t - \sum_{s=1}^t g_{2 s} / (t + s)"])
     with pytest.raises(GdewError, match="g"):

@@ -1,11 +1,9 @@
-"""The top of a generated function: its parameters, and the lines that convert and measure them."""
+"""The top of a generated function: its parameters, and the lines that convert them."""
 
 from collections.abc import Iterable, Sequence
 
-from gdew.numeric.form.algebra import simplified
-from gdew.numeric.form.terms import Variable, neg, read
-from gdew.numeric.writing.source import Names, bracketed, words_in
-from gdew.numeric.writing.vectorised import NumpyWriter
+from gdew.numeric.form.terms import Variable
+from gdew.numeric.writing.source import Names, bracketed
 
 
 def parameters(variables: Iterable[Variable], names: Names) -> list[str]:
@@ -27,34 +25,6 @@ def conversions(variables: Iterable[Variable], names: Names) -> list[str]:
     for pair in (reals[first : first + 2] for first in range(0, len(reals), 2)):
         lines.append(f"{', '.join(pair)} = {', '.join(f'float({name})' for name in pair)}")
     return lines + [f'{name} = _whole("{name}", {name})' for name in by_kind["integer"]]
-
-
-def with_sizes(variables: Sequence[Variable], names: Names, body: Sequence[str]) -> list[str]:
-    """`body`, after lines that check each argument's shape and name the sizes that it shows."""
-    settled, writer, plans = set(variables), NumpyWriter(names), []
-    for variable in [each for each in variables if each.shape]:
-        wanted, targets, after = [], list[str](), []
-        for size in variable.shape:
-            unknown = next(iter(size.variables - settled), None)
-            text = writer.integer(size).text
-            wanted.append(f'"{text}"' if unknown else text)
-            target = names[unknown] if unknown else "_"
-            targets.append("_" if target in targets else target)
-            if unknown and text != target:
-                excess = simplified(read(unknown), read(unknown), neg(size))
-                after.append(f"{target} = {writer.integer(excess).text}")
-        settled.update(each for size in variable.shape for each in size.variables)
-        plans.append((names[variable], wanted, targets, after))
-    used, lines = words_in(body), list(body)
-    if "dtype" in used:
-        arrays = [names[each] for each in variables if each.kind == "data"]
-        lines.insert(0, f"dtype = {arrays[0]}.dtype" if arrays else "dtype = np.dtype(float)")
-    for name, wanted, targets, after in reversed(plans):
-        targets = [target if target in used else "_" for target in targets]
-        check = unpacked(targets, "_shape", [f'"{name}"', name, *wanted])
-        lines = [*check, *(line for line in after if line.split()[0] in used), *lines]
-        used |= words_in(wanted)
-    return lines
 
 
 def annotation(variable: Variable) -> str:
