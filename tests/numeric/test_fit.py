@@ -80,6 +80,12 @@ def test_seeds(generated):
     assert not np.allclose(first, other)
 
 
+def test_options_may_be_whole_floats(generated, backend):
+    fit = generated("gd", *DATA, loss=SQUARES, backend=backend).fit
+    fits = [fit(np.ones(3), X=X, y=Y, eta=0.1, steps=n, batch_size=n) for n in (4, 4.0)]
+    assert_array_equal(*fits)
+
+
 def test_a_matrix_of_parameters(generated, backend):
     let = (DATA[0], r"W \in \mathbb{R}^{d \times m}", r"Y \in \mathbb{R}^{n \times m}")
     module = generated("gd", *let, loss=r"f(W) = \frac{1}{n} \|XW - Y\|_F^2", backend=backend)

@@ -90,7 +90,8 @@ def _rank(A: Array) -> int:
 
 def _epochs(n: int, size: int, steps: int, seed: int) -> Iterator[NDArray[np.intp]]:
     """Batches, one a row, from one shuffle of the n samples after another."""
-    _require(1 <= _whole("batch_size", size) <= n, f"1 ≤ batch_size ≤ {n}, not {size}")
+    size = _whole("batch_size", size)
+    _require(1 <= size <= n, f"1 ≤ batch_size ≤ {n}, not {size}")
     generator = np.random.default_rng(seed)
     for done in range(0, steps, n // size):
         count = min(n // size, steps - done)
