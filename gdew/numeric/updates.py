@@ -67,8 +67,8 @@ class UpdateSource:
             *requirements.reaches(lowering, lowering.arguments),
             *requirements.facts(lowering, stated),
         ]
-        for size in set(self.scalars) & set(lowering.arguments.sizes.values()):
-            found.append(requirements.at_least_one(size, self.plan.names[size]))
+        sizes = [each for each in self.scalars if each in lowering.arguments.sizes.values()]
+        found += [requirements.at_least_one(size, self.plan.names[size]) for size in sizes]
         begun = {lowering.kept_start: whole(lowering.start)}
         found = [each._replace(holds=replace_reads(each.holds, begun)) for each in found]
         given = [lowering.start, lowering.round, *self.plan.streams, *self.plan.hyperparameters]
