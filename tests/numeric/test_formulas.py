@@ -92,6 +92,7 @@ FORMULAS = [
     r"A^{-\top} u x^\top A^{-1} + A^{-1} C + A^{-2} + A^7 + C^{1/2}",
     r"\operatorname{tr}(A^{-1} C) + \lambda_{\min}(C) + \|X\|_2 + \operatorname{rank} X + \det A",
     r"\sum_{i=1}^n (C + c_i I)^{-1} a_i \log \det(C + c_i I)",
+    r"\sum_{R \subseteq [n], |R| = 6} \prod_{i \in R} y_i + \eta",
     r"\sum_{i=1}^n \begin{pmatrix} c_i & 1 \\ \eta & 9 \end{pmatrix}^{-1}",
     r"\begin{cases} u & \text{if } \|u\| \le 9 \\ u / (\eta - \eta) & \text{otherwise} \end{cases}",
     r"\sum_i \begin{cases} \log y_i & \text{if } y_i > 0 \\ -y_i & \text{otherwise} \end{cases}",
@@ -236,6 +237,20 @@ def test_sizes_that_the_shapes_do_not_tell_apart(stated):
     assert load(stated(*read(r"\|z\|^2", let))).evaluate(z=np.ones(6)) == 6
     with pytest.raises(GdewError, match="cannot tell d from the shapes"):
         load(stated(*read(r"\|z\|^2 / d", let)))
+
+
+@pytest.mark.parametrize(
+    ("n", "k", "expected"), [(-2, 2, 3), (-2, 3, -4), (-0.5, 2, 0.375), (5, 2, 10), (2, 3, 0)]
+)
+def test_binomials_of_any_sign(stated, backend, n, k, expected):
+    formula = stated(*read(r"\binom{a}{k}", [r"a \in \mathbb{R}", r"k \in \mathbb{N}"]))
+    assert load(formula, backend=backend).evaluate(a=n, k=k) == pytest.approx(expected)
+
+
+def test_an_entropy_of_negative_numbers(stated, backend):
+    formula = stated(*read(r"\sum_{j=1}^d x_j \log(x_j / u_j)", LET))
+    got = load(formula, backend=backend).evaluate(x=[-2, 0, 3], u=[-1, 0, 1])
+    assert got == pytest.approx(3 * np.log(3) - 2 * np.log(2))
 
 
 def test_names_that_clash(stated):

@@ -164,7 +164,7 @@ def _entropy(term: Term) -> Term | None:
             if len(rest) + 2 != len(above):
                 continue
             if inside.op == "div" and inside.body is weight and not positive(weight):
-                value = make("rel_entr", *inside.args)
+                value = _relative_entropy(*inside.args)
             elif (weight is inside and not positive(weight)) or (
                 _may_vanish(weight) and _may_vanish(inside)
             ):
@@ -173,6 +173,14 @@ def _entropy(term: Term) -> Term | None:
                 continue
             return Product(negative, [*rest, value], below).term
     return None
+
+
+def _relative_entropy(x: Term, y: Term) -> Term:
+    """x log(x/y). SciPy's rel_entr is infinite where both are negative."""
+    plain = make("rel_entr", x, y)
+    if nonnegative(x) or nonnegative(y):
+        return plain
+    return where(make("<", x, ZERO), neg(make("rel_entr", neg(x), neg(y))), plain)
 
 
 def _may_vanish(term: Term) -> bool:

@@ -25,6 +25,12 @@ def _one_minus_power(base: Any, exponent: Any) -> Any:
     return gap if np.ndim(gap) else float(gap)
 
 
+def _binomial(n: Any, k: Any) -> Any:
+    """n choose k, also for a negative whole n, where SciPy's gives NaN."""
+    reflected = np.where(k % 2, -1, 1) * special.binom(k - n - 1, k)
+    return np.where((n < 0) & (k >= 0) & (k % 1 == 0), reflected, special.binom(n, k))
+
+
 def _norm(x: Array) -> Any:
     """The length along the last axis, even where its square is out of range."""
     if x.ndim == 1 and 1e-30 < (square := np.vdot(x, x)) < np.inf:
@@ -168,7 +174,8 @@ def _table(shape: tuple[int, ...], *entries: Any) -> Array:
 
 
 def _subsets(size: int, count: int) -> Array:
-    return np.array(list(itertools.combinations(range(size), count)), dtype=int)
+    chosen = list(itertools.combinations(range(size), count))
+    return np.array(chosen, dtype=int).reshape(len(chosen), count)
 
 
 def _blocks(stream: Array) -> Iterator[slice]:

@@ -139,9 +139,12 @@ def _gammasgn_jit(x: float) -> float:
 
 @_jit
 def _binomial_jit(n: float, k: float) -> Any:
+    sign = 1.0
+    if n < 0 <= k and k % 1 == 0:  # Γ has poles at the negative whole numbers.
+        sign, n = -1.0 if k % 2 else 1.0, k - n - 1
     if min(k, n - k) < 0 and min(k, n - k) % 1 == 0:
         return 0.0
-    sign = _gammasgn_jit(n + 1) * _gammasgn_jit(k + 1) * _gammasgn_jit(n - k + 1)
+    sign *= _gammasgn_jit(n + 1) * _gammasgn_jit(k + 1) * _gammasgn_jit(n - k + 1)
     below = math.lgamma(k + 1) + math.lgamma(n - k + 1)
     return sign * np.exp(math.lgamma(n + 1) - below)
 

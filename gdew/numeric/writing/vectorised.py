@@ -251,7 +251,11 @@ class NumpyWriter(Writer):
             return called(op, *parts)
         if python and op == "sqrt" and nonnegative(term.body):
             return called("math.sqrt", *parts)
-        function = "np.log" if op == "log_weight" and positive(term.body) else _FUNCTIONS[op]
+        function = _FUNCTIONS[op]
+        if op == "log_weight" and positive(term.body):
+            function = "np.log"
+        if op == "binomial" and not nonnegative(term.body):
+            function = "_binomial"
         values = parts[1:] if op == "where" else parts
         kind = widest(values)
         if op == "binomial" or (kind == Kind.PYTHON and op != "one_minus_power"):
