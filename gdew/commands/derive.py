@@ -10,10 +10,10 @@ from gdew.commands import options
 _FORMATS = ("text", "latex", "markdown", "json", "numpy", "numba")
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
+@click.command(cls=options.FormulaCommand)
 @click.argument("what")
 @options.let
-@click.option("--loss", metavar="FORMULA", help="A loss to join to a gradient rule, as 'f(w) = …'.")
+@options.loss
 @click.option("--format", "format_", type=click.Choice(_FORMATS), default="text", show_default=True)
 @click.option(
     "-o", "--output", metavar="FILE", type=click.Path(path_type=Path), help="Write to a file."
@@ -46,8 +46,8 @@ def derive(
     except CannotDerive as refusal:
         from gdew.derive.render import steps_as_text
 
-        reached = f"Steps reached:\n{steps_as_text(refusal.steps)}\n" if refusal.steps else ""
-        click.echo(reached, err=True, nl=bool(reached))
+        if refusal.steps:
+            click.echo(f"Steps reached:\n{steps_as_text(refusal.steps)}\n", err=True)
         raise
     if format_ in ("numpy", "numba"):
         from gdew.numeric import generate

@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,10 @@ def _pairs(ctx: click.Context, _: click.Parameter, values: tuple[str, ...]) -> d
     return dict(value.split("=") for value in values)
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
+@click.command(cls=options.FormulaCommand)
 @click.argument("what", nargs=-1)
 @options.let
-@click.option("--loss", metavar="FORMULA", help="A loss to join to a gradient rule, as 'f(w) = …'.")
+@options.loss
 @click.option("-o", "--output", metavar="DIR", type=_PATH, default="reports", show_default=True)
 @click.option(
     "--format",
@@ -79,10 +78,6 @@ def report(
       gdew report momentum --bold --raised-index --rename eta=alpha
       gdew report '\\nabla_w \\|Xw - y\\|^2 + \\lambda \\|w\\|^2' --title 'Ridge regression'
     """
-    # A formula may start with a minus sign, so click passes unknown options on.
-    if unknown := [each for each in what if each.startswith("--")]:
-        known = [name for parameter in ctx.command.params for name in parameter.opts]
-        raise click.NoSuchOption(unknown[0], possibilities=get_close_matches(unknown[0], known))
     if pdf and format_ != "latex":
         raise click.UsageError("--pdf compiles LaTeX, so it does not go with --format markdown.")
 

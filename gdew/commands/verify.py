@@ -24,7 +24,7 @@ def _settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> 
     return settings
 
 
-@click.command()
+@click.command(cls=options.FormulaCommand)
 @click.argument("what", nargs=-1)
 @click.option("--impl", metavar="FILE.py:NAME|MODULE:NAME", help="Check this code against WHAT.")
 @click.option(

@@ -7,8 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from gdew import numeric
+from gdew.cli import main
 from gdew.derive import derive
 from gdew.errors import GdewError
 from gdew.notation.build import neg
@@ -29,6 +31,20 @@ def test_notes_say_what_was_proved_and_what_was_tested(command):
     assert "Tested in high precision at random points: every step" in text
     assert "Without the half, the rate is halved (proved)" in text
     assert "The code agrees" in text
+
+
+@pytest.mark.parametrize("name", ["derive", "verify", "report"])
+def test_a_formula_that_starts_with_a_minus_holds_no_options(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(main, [name, r"-\log x", "--let", "x > 0"])
+    assert result.exit_code == 0, result.output
+    mistyped = CliRunner().invoke(main, [name, "--hlep"])
+    assert mistyped.exit_code == 2 and "--help" in mistyped.stderr
+
+
+def test_an_options_value_may_start_with_a_minus(command, unverified):
+    assert command(GRADIENT, "-o", "-week.1").exit_code == 0
+    assert Path("-week.1", "formula.tex").exists()
 
 
 def test_a_changed_problem_changes_the_steps_the_code_and_the_notes(rule_file, unverified):
