@@ -1,6 +1,6 @@
 """What notes are made of, whatever the format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from gdew.notation.expression import Expr, Relation
@@ -95,7 +95,15 @@ class Picture(NamedTuple):
 Block = Heading | Paragraph | Contents | Display | Chain | Context | Directive | Listing | Picture
 
 
-def listed(items: Sequence[Text], comma: str = ", ") -> list[Inline]:
+def listed(items: Iterable[Inline]) -> list[Inline]:
     """The items as in a sentence: a, b and c."""
-    joints = [*[comma] * (len(items) - 2), *[" and "] * (len(items) > 1), ""]
-    return [part for item, joint in zip(items, joints, strict=False) for part in (*item, joint)]
+    return listed_texts([[item] for item in items])
+
+
+def listed_texts(texts: Sequence[Text], comma: str = ", ") -> list[Inline]:
+    sentence: list[Inline] = []
+    for at, text in enumerate(texts):
+        if at:
+            sentence.append(comma if at < len(texts) - 1 else " and ")
+        sentence += text
+    return sentence

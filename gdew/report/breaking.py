@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from gdew.notation.expression import Expr, Relation
@@ -11,6 +12,7 @@ from gdew.report.widths import RELATIONS, Atom, atoms, width
 
 _JOINT = "\x01"
 """Stands between two factors, where a line may break with a product sign."""
+_CONTINUED = r"\qquad {}"
 _OPENERS = {"(", "[", r"\{", r"\lvert", r"\lVert", r"\lfloor", r"\lceil", r"\left"}
 _CLOSERS = {")", "]", r"\}", r"\rvert", r"\rVert", r"\rfloor", r"\rceil", r"\right"}
 _PENALTIES = {**dict.fromkeys(RELATIONS, 0), "+": 1, "-": 1, "/": 1, r"\odot": 3, _JOINT: 4}
@@ -66,7 +68,7 @@ def lines_of(expr: Expr, style: Style, room: float) -> list[str]:
     parts = atoms(_NarrowPrinter(style, room - _INDENT - 1.5)(expr))
     cuts = _cheapest_cuts(parts, room)
     texts = _with_fixed_brackets(parts, cuts)
-    lines = ("".join(texts[a:b]) for a, b in zip([0, *cuts], [*cuts, len(parts)], strict=True))
+    lines = ("".join(texts[a:b]) for a, b in pairwise([0, *cuts, len(parts)]))
     return [
         (r"\cdot" * line.startswith(_JOINT) + line.replace(_JOINT, "")).strip() for line in lines
     ]
@@ -86,9 +88,8 @@ def _candidates(parts: Sequence[Atom]) -> dict[int, float]:
 
 
 def _cheapest_cuts(parts: Sequence[Atom], room: float) -> list[int]:
-    offsets = [0.0]
-    for part in parts:
-        offsets.append(offsets[-1] + part.width)
+    offsets = list(accumulate((part.width for part in parts), initial=0.0))
+    # For each place where a line may end, the least cost up to there, and its cuts.
     best: dict[int, tuple[float, list[int]]] = {0: (0.0, [])}
     for end, penalty in (*_candidates(parts).items(), (len(parts), 0.0)):
         choice: tuple[float, list[int]] = (math.inf, [])
@@ -149,13 +150,15 @@ def aligned(
 
 
 def _untidiness(formulas: list[list[Row]]) -> int:
-    return sum(1 + 100 * row.excess + (row.right[:7] == r"\qquad ") for f in formulas for row in f)
+    """Each row counts, a continued one twice, and one that is too wide far more."""
+    rows = (row for formula in formulas for row in formula)
+    return sum(1 + row.right.startswith(_CONTINUED) + 100 * row.excess for row in rows)
 
 
 def _flush(lines: Sequence[str], room: float, lead: str = "") -> list[Row]:
     rows = []
     for at, line in enumerate(lines):
-        indent = r"\qquad {}" if at else lead
+        indent = _CONTINUED if at else lead
         rows.append(Row("", indent + line, width(line) + _INDENT * (at > 0) > room))
     return rows
 

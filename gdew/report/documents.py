@@ -119,7 +119,7 @@ class Book:
                 yield style, [heading, b.Context([]), *map(b.Paragraph, prose.paragraphs(text))]
             for lesson, blocks in group:
                 heading = b.Heading(self._depth, [lesson.title], f"gdew:{lesson.name}")
-                yield lesson.style, [*[heading] * bool(self._depth), *blocks]
+                yield lesson.style, [heading, *blocks] if self._depth else blocks
 
 
 def _course() -> dict[str, Any]:

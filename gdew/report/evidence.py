@@ -1,5 +1,6 @@
 """What verification showed about a rule, in a line. Nothing in it depends on the machine."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from gdew.errors import GdewError
@@ -41,15 +42,19 @@ def summary(checks: Sequence[Check]) -> str:
 
 
 def _things(some: Sequence[Check], every: Sequence[Check]) -> list[str]:
+    """What `some` of the checks are about."""
+    found, total = (Counter(check.kind for check in checks) for checks in (some, every))
     things = []
-    for kind in ("step", "result"):
-        found, total = (sum(check.kind == kind for check in each) for each in (some, every))
-        if found:
-            whole = "the result" if (kind, total) == ("result", 1) else f"every {kind}"
-            things.append(whole if found == total else f"some {kind}s")
-            things[-1] += " against its problem" * (kind == "result")
-    kinds = {check.kind for check in some}
-    things += ["the update along a run"] * ("update" in kinds)
-    things += ["the code"] * any(c.kind == "code" and c.outcome == "undecided" for c in some)
-    claims = sum(check.kind == "claim" for check in some)
-    return things + [f"{claims} claim{'s' * (claims > 1)}"] * bool(claims)
+    if found["step"]:
+        things.append("every step" if found["step"] == total["step"] else "some steps")
+    if found["result"]:
+        whole = "the result" if total["result"] == 1 else "every result"
+        results = whole if found["result"] == total["result"] else "some results"
+        things.append(f"{results} against its problem")
+    if found["update"]:
+        things.append("the update along a run")
+    if any(check.kind == "code" and check.outcome == "undecided" for check in some):
+        things.append("the code")
+    if claims := found["claim"]:
+        things.append("1 claim" if claims == 1 else f"{claims} claims")
+    return things

@@ -81,9 +81,7 @@ class LatexWriter(Writer):
         return f"\n{{\\small {text}\\par}}\n" if paragraph.small else f"\n{text}\n"
 
     def display(self, display: b.Display) -> str:
-        body = self.alignment(display.formulas, margin=_NUMBER_AND_BOX)
-        body = f"\\boxed{{{body}}}" if display.role == "result" else body
-        text = self.comment("gdew: claim") * (display.role != "problem")
+        text, body = self.displayed(display, margin=_NUMBER_AND_BOX)
         text += f"\\begin{{equation}}{_label(display.label)}\n{body}\n\\end{{equation}}"
         if display.where:
             return f"{{\\postdisplaypenalty=10000\n{text}}}%\n{self.where(display.where)}"

@@ -83,7 +83,8 @@ class Lesson:
         """Each derivation by itself, and the rule, by the last part of their labels."""
         found: dict[str, list[b.Block]] = {}
         for working in self.workings:
-            said, own = Said(), replace(working, label=working.label + ":exercise" * blank)
+            said = Said()
+            own = replace(working, label=f"{working.label}:exercise") if blank else working
             blocks = [*own.posed(said), *own.steps(said, blank=blank)]
             key = working.label.split(":")[-1]
             found[key] = _unchecked(blocks) if blank else [*blocks, *own.result(said)]
@@ -132,8 +133,8 @@ class Lesson:
     def _boxed(self, update: Update, said: Said) -> list[b.Block]:
         equations = layout.equations(update.equations)
         where = layout.explained(equations, scope=self.derived.scope)
-        needs = [[each] for derivation in self._updates for each in derivation.assumptions]
-        starts = b.listed([[each] for each in (update.start, *layout.equations(update.initial))])
+        needs = [each for derivation in self._updates for each in derivation.assumptions]
+        starts = b.listed([update.start, *layout.equations(update.initial)])
         lead: list[b.Inline] = [
             "" if self._updates else "This rule is stated, not derived. ",
             *said.lets(_stated(update), self.rule.scope),
@@ -175,7 +176,10 @@ class Lesson:
     def _code(self) -> Iterator[b.Block]:
         derived = self.derived
         names = [each.name for each in derived.functions]
-        names += ["step"] * bool(derived.update) + ["loss_gradient", "fit"] * bool(derived.loss)
+        if derived.update:
+            names.append("step")
+        if derived.loss:
+            names += ["loss_gradient", "fit"]
         code, glosses = excerpt(numeric.generate(derived), names)
         renamed = [(old, new) for old, new in self.style.renamed.items() if old in self._names]
         key: list[b.Text] = [

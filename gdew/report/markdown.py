@@ -45,10 +45,8 @@ class MarkdownWriter(Writer):
         return lead + self.text(paragraph.text)
 
     def display(self, display: b.Display) -> str:
-        body = self.alignment(display.formulas)
-        body = f"\\boxed{{{body}}}" if display.role == "result" else body
-        claim = self.comment("gdew: claim") * (display.role != "problem")
-        text = f"{_anchor(display.label)}{claim}{self.bare_display(body)[1:]}"
+        directive, body = self.displayed(display)
+        text = f"{_anchor(display.label)}{directive}{self.bare_display(body)[1:]}"
         return text + self.where(display.where)
 
     def chain(self, chain: b.Chain) -> str:

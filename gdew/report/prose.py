@@ -14,8 +14,8 @@ from gdew.notation.expression import Expr
 from gdew.notation.latex import LatexPrinter, Style
 from gdew.notation.names import Name
 from gdew.notation.reader import Reader, infer
-from gdew.notation.reader import vocabulary as words
 from gdew.notation.reader.parser import parse
+from gdew.notation.reader.vocabulary import LETTERS
 from gdew.notation.scope import Scope
 from gdew.report.blocks import Code, Inline, Typed
 from gdew.report.vetting import flaw_in
@@ -94,7 +94,7 @@ class Prose:
 
     def _relettered(self, formula: str) -> str:
         def replaced(piece: re.Match[str]) -> str:
-            new = self.style.renamed.get(Name(words.LETTERS.get(piece[0], piece[0])))
+            new = self.style.renamed.get(Name(LETTERS.get(piece[0], piece[0])))
             return f" {new.latex} " if new else piece[0]
 
         kept = r"\\(?:text(?:rm|bf|it)?|math(?:rm|bb|cal|tt|frak)|operatorname\*?) *\{[^{}]*\}"

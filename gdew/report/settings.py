@@ -72,9 +72,8 @@ class Settings:
         renamed: dict[Name, Name] = {}
         taken: dict[Name, Name] = {}
         for name in sorted({*names}):
-            new = (
-                name if name.script else name._replace(letter=letters.get(name.letter, name.letter))
-            )
+            letter = name.letter if name.script else letters.get(name.letter, name.letter)
+            new = name._replace(letter=letter)
             if (other := taken.setdefault(new, name)) != name:
                 raise GdewError(
                     f"{where} uses both {other.text} and {name.text}, and each would print as "

@@ -8,7 +8,7 @@ from gdew.notation.expression import INFINITY, Binder, Box, Expr, Member, Relati
 from gdew.notation.names import Name
 from gdew.notation.scope import Scope
 from gdew.notation.traversal import free_symbols, names_in, walk
-from gdew.report.blocks import Context, Inline, listed
+from gdew.report.blocks import Context, Inline, listed_texts
 
 Given = Sequence[tuple[Symbol, Expr]]
 
@@ -85,7 +85,7 @@ class Said:
             for group in groups.values()
         ]
         comma = "; " if len(items) < len(shown) else ", "
-        return ["Let ", *listed(items, comma), ". "] if items else []
+        return ["Let ", *listed_texts(items, comma), ". "] if items else []
 
 
 def _counts_on(space: Expr) -> bool:

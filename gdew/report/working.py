@@ -75,7 +75,8 @@ class Working:
             known = context(shown, self._needed(shown), given).declarations
             found.append(b.Context([functions.get(_function(each), each) for each in known]))
             found.append(b.Chain(links, [each for each in where if each in asked]))
-            found += [b.Paragraph(["Here ", *b.listed(gaps), "."])] * bool(gaps)
+            if gaps:
+                found.append(b.Paragraph(["Here ", *b.listed_texts(gaps), "."]))
         return found
 
     def _recalled(self, step: Step, *, blank: bool) -> list[b.Block]:
@@ -100,7 +101,7 @@ class Working:
         if self.is_proof:
             return []
         section = layout.section(self.derivation)
-        needs = b.listed([[each] for each in section.assumptions])
+        needs = b.listed(section.assumptions)
         lead = ["Provided that ", *needs, ", the result is"] if needs else ["The result is"]
         return [
             context([section.result], self.derivation.scope),
@@ -140,7 +141,7 @@ def _formulas(line: layout.Line) -> list[Expr]:
 
 
 def _link(line: layout.Line, *, blank: bool) -> b.Link:
-    needs = b.listed([[each] for each in line.conditions])
+    needs = b.listed(line.conditions)
     if not blank:
         reason = [*line.reason, *([" This needs ", *needs, "."] if needs else [])]
         return b.Link(line.number, line.statement, reason)

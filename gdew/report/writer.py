@@ -14,7 +14,6 @@ from gdew.report.breaking import Row, aligned
 from gdew.report.widths import width
 
 _INDENT = 3.5
-_GAP = r"\underline{\hspace{%dem}}"
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ class Writer(ABC):
             case b.Code(text):
                 return self.code(text)
             case b.Blank():
-                return f"${_GAP % 12}$"
+                return f"${_gap(12)}$"
             case b.Typed(latex, display):
                 return self.bare_display(latex) if display else f"${latex}$"
         if self.fits_inline(part):
@@ -108,7 +107,7 @@ class Writer(ABC):
         if not definitions:
             return ""
         if all(self.fits_inline(each) and not _is_tall(each) for each in definitions):
-            return f"where {self.text(b.listed([[each] for each in definitions]))}.\n"
+            return f"where {self.text(b.listed(definitions))}.\n"
         return f"where{self.bare_display(self.alignment(definitions))}"
 
     def alignment(self, formulas: Sequence[Expr], *, margin: float = 1.0, top: bool = False) -> str:
@@ -118,27 +117,29 @@ class Writer(ABC):
         if len(groups) == len(groups[0]) == 1 and not groups[0][0].excess:
             return to_latex(formulas[0], self.style)
         lines = [" \\\\\n".join(self.row(row, room) for row in rows) for rows in groups]
-        return (
-            "\\begin{aligned}"
-            + "[t]" * top
-            + "\n"
-            + " \\\\[0.3em]\n".join(lines)
-            + "\n\\end{aligned}"
-        )
+        body = " \\\\[0.3em]\n".join(lines)
+        return f"\\begin{{aligned}}{'[t]' if top else ''}\n{body}\n\\end{{aligned}}"
+
+    def displayed(self, display: b.Display, *, margin: float = 1.0) -> tuple[str, str]:
+        """The comment that tells `gdew check` of a claim, and the formulas, boxed if a result."""
+        body = self.alignment(display.formulas, margin=margin)
+        directive = "" if display.role == "problem" else self.comment("gdew: claim")
+        return directive, f"\\boxed{{{body}}}" if display.role == "result" else body
 
     def links(self, chain: b.Chain) -> list[list[str]]:
         """The rows of each link, with room left for an indent."""
         room = self.room - _INDENT
-        statements = [link.statement for link in chain.links]
-        groups = aligned(statements, self.style, room, chained=len(statements) > 1)
         if any(link.blank for link in chain.links):
             groups = [
                 self._blanked(link, room, first=not at) for at, link in enumerate(chain.links)
             ]
+        else:
+            statements = [link.statement for link in chain.links]
+            groups = aligned(statements, self.style, room, chained=len(statements) > 1)
         return [[self.row(row, room) for row in rows] for rows in groups]
 
     def _blanked(self, link: b.Link, room: float, *, first: bool) -> list[Row]:
-        statement, gap = link.statement, _GAP % (room / 2) + r"\vphantom{\Bigg|}"
+        statement, gap = link.statement, _gap(room / 2) + r"\vphantom{\Bigg|}"
         sign = LatexPrinter(self.style).sign(statement.sign)
         if link.blank == "left":
             return [Row("", f"{gap} {sign} {to_latex(statement.right, self.style)}")]
@@ -149,6 +150,10 @@ class Writer(ABC):
 
     def row(self, row: Row, room: float) -> str:
         return f"{row.left} &{row.right}".strip()
+
+
+def _gap(ems: float) -> str:
+    return rf"\underline{{\hspace{{{int(ems)}em}}}}"
 
 
 def _is_tall(expr: Expr) -> bool:

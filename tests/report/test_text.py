@@ -11,8 +11,9 @@ from gdew.errors import GdewError
 from gdew.notation.latex import Style
 from gdew.notation.scope import Scope
 from gdew.report import Settings, report
-from gdew.report.blocks import Code, Typed
+from gdew.report.blocks import Code, Typed, listed
 from gdew.report.listing import excerpt
+from gdew.report.markdown import MarkdownWriter
 from gdew.report.prose import Prose
 from gdew.report.vetting import flaw_in
 
@@ -36,6 +37,11 @@ def test_a_title_prints_as_typed(command, rule_file, pdflatex, title):
     pdflatex(Path("reports/my-rule-1-gd.tex").resolve())
     text = subprocess.check_output(["pdftotext", "reports/my-rule-1-gd.pdf", "-"], encoding="utf-8")
     assert text.count(title) >= 2
+
+
+def test_a_list_that_ends_in_a_display_leaves_no_stray_full_stop():
+    sentence = [*listed([Typed("a"), Typed("b", display=True)]), "."]
+    assert MarkdownWriter(Style(), 40).text(sentence) == "$a$ and \n\n$$\nb\n$$\n\n"
 
 
 def test_a_title_in_any_script_compiles(command, pdflatex):

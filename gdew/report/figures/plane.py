@@ -11,7 +11,8 @@ from gdew.report.figures.request import Drawing, Request
 from gdew.report.figures.runs import Run
 
 KEYS = ("curvatures", "angle", "minimum", "start", "steps")
-_CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 73)).view(float).reshape(-1, 2)
+_ANGLES = np.linspace(0, 2 * np.pi, 73)
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _LEVELS = 9
 _LEAST_LOSS = 1e-12
 

@@ -88,12 +88,12 @@ class Request:
                 raise table.error(
                     f"set {name} to a {'list of numbers' if is_vector else 'number'}."
                 )
-        several = len(self.run_tables) > 1
+        default_label = derived.rule.title if len(self.run_tables) > 1 else ""
         return Run(
             derived=derived,
             update=derived.update,
             chosen=chosen,
-            label=table.text("label", derived.rule.title * several),
+            label=table.text("label", default_label),
             batch_size=_whole(table, "batch_size", 10**6),
         )
 
@@ -102,14 +102,14 @@ class Request:
         settings = [
             [
                 Typed(f"{to_latex(symbol, self.style)} = {value}")
-                for symbol, value in run.settings.items()
+                for symbol, value in run.printed_values.items()
             ]
             for run in runs
         ]
         shared = [each for each in settings[0] if all(each in own for own in settings)]
-        groups: list[Text] = [listed([[each] for each in shared])] * bool(shared)
+        groups: list[Text] = [listed(shared)] if shared else []
         for run, own in zip(runs, settings, strict=True):
-            if values := listed([[each] for each in own if each not in shared]):
+            if values := listed(each for each in own if each not in shared):
                 groups.append([*values, f" ({run.label})"])
         parts = [part for group in groups for part in ("; ", *group)][1:]
         return [" Here ", *parts, "."] if parts else []

@@ -64,7 +64,7 @@ class Run:
         return int(value) if domain.integer else value
 
     @property
-    def settings(self) -> dict[Symbol, str]:
+    def printed_values(self) -> dict[Symbol, str]:
         """Each hyperparameter's value, in LaTeX."""
         symbols = (each.symbol for each in self.update.hyperparameters)
         return {symbol: _number(self.values[symbol.name.identifier]) for symbol in symbols}
@@ -117,9 +117,8 @@ class Run:
         known |= dict(zip(update.start.axes, iterates.shape[1:], strict=True))
         known |= {h.symbol: self.values[h.symbol.name.identifier] for h in update.hyperparameters}
         names = numeric.argument_names(solved.functions[0])
-        if unknown := [
-            name for subject, name in names.items() if subject not in {*known, update.round}
-        ]:
+        available = {*known, update.round}
+        if unknown := [name for subject, name in names.items() if subject not in available]:
             raise ValueError(f"the formula uses {unknown[0]}, which has no value in a run")
         evaluate = numeric.load(solved).evaluate
         values = []
@@ -133,4 +132,7 @@ def _number(value: Any) -> str:
     if isinstance(value, list):
         return f"({', '.join(map(_number, value))})"
     digits, _, power = f"{value:.3g}".partition("e")
-    return digits if not power else rf"{digits} \cdot " * (digits != "1") + f"10^{{{int(power)}}}"
+    if not power:
+        return digits
+    scale = f"10^{{{int(power)}}}"
+    return scale if digits == "1" else rf"{digits} \cdot {scale}"

@@ -41,7 +41,7 @@ def weights(request: Request) -> Drawing:
         Panel(lines=_coordinates(iterates, "expert"), axes=("round", "weight")),
         *_curves(request, run, iterates, streams),
     ]
-    shown = listed([[f"{rate:g}"] for rate in rates])
+    shown = listed(f"{rate:g}" for rate in rates)
     legend = ["The experts lose 1 with probabilities ", *shown, ", and otherwise 0."]
     return Drawing(Plot(panels), [*legend, *request.hyperparameters([run])])
 
@@ -51,12 +51,11 @@ def trace(request: Request) -> Drawing:
     runs, rounds = request.runs(), request.whole("rounds", 60)
     size = request.whole("size", 2 if len(runs) == 1 else 1, MAX_LINES)
     drift = request.numbers("drift", (0, 0), 20)
-    plays = [
-        _played(run, size, np.repeat(drift, math.ceil(rounds / len(drift)))[:rounds])
-        for run in runs
-    ]
-    lines = _coordinates(plays[0][0], "coordinate")
-    if len(runs) > 1:
+    drifts = np.repeat(drift, math.ceil(rounds / len(drift)))[:rounds]
+    plays = [_played(run, size, drifts) for run in runs]
+    if len(runs) == 1:
+        lines = _coordinates(plays[0][0], "coordinate")
+    else:
         lines = [
             _coordinates(iterates, "")[0]._replace(label=run.label, style=style)
             for style, (run, (iterates, _)) in enumerate(zip(runs, plays, strict=True))
