@@ -22,7 +22,7 @@ LET = (
     r"y \in \mathbb{R}^n",
 )
 n, d = sympy.symbols("n d", integer=True, positive=True)
-i = sympy.Symbol("i", integer=True)
+i, k = sympy.symbols("i k", integer=True)
 SHAPES = {"X": (n, d), "A": (d, d), "B": (d, d), "w": (d, 1), "u": (d, 1), "y": (n, 1)}
 X, A, B, w, u, y = (sympy.MatrixSymbol(name, *shape) for name, shape in SHAPES.items())
 GRADIENTS: dict[str, Callable[[], Any]] = {
@@ -44,9 +44,6 @@ GRADIENTS: dict[str, Callable[[], Any]] = {
         sympy.exp((X * w)[i, 0]) - y[i, 0] * (X * w)[i, 0]
     ),
 }
-k = sympy.Symbol("k", integer=True)
-SIMULATED = {"adam": (10, 100), "ew": (10, 100), "ons": (5, 40)}
-"""The d and T of each."""
 
 
 def _by_coordinate(term: Any) -> Any:
@@ -77,9 +74,8 @@ def gradients() -> tuple[Target, str]:
         theirs, answer = timed(lambda stock=stock: sympy.simplify(stock().doit()))  # type: ignore[misc]
         ours, derived = timed(partial(derive, formula, let=LET, spot_check=False))
         names = argument_names(derived.functions[0]).values()
-        agree(
-            _value(answer, values), load(derived).evaluate(**{n: values[n] for n in names}), formula
-        )
+        evaluated = load(derived).evaluate(**{name: values[name] for name in names})
+        agree(_value(answer, values), evaluated, formula)
         seconds.append((theirs, ours))
     ratio = median(theirs / ours for theirs, ours in seconds[1:])
     theirs, ours = (1000 * median(side) for side in zip(*seconds[1:], strict=True))
@@ -114,11 +110,19 @@ def plain_ons(x: Any, stream: Any, eta: Any, epsilon: Any) -> Any:
     return x
 
 
-def simulation(name: str, script: Callable[..., Any]) -> float:
+SIMULATED: dict[str, tuple[Callable[..., Any], int, int]] = {
+    "adam": (plain_adam, 10, 100),
+    "ew": (plain_ew, 10, 100),
+    "ons": (plain_ons, 5, 40),
+}
+"""The plain script, d and T of each rule."""
+
+
+def simulation(name: str, script: Callable[..., Any], size: int, rounds: int) -> float:
     derived = derive(name, spot_check=False)
-    update, (_, rounds) = derived.update, SIMULATED[name]
+    update = derived.update
     assert update
-    start, stream, _, keywords = arguments(derived, *SIMULATED[name])
+    start, stream, _, keywords = arguments(derived, size, rounds)
     values = {each.symbol: keywords[each.symbol.name.identifier] for each in update.hyperparameters}
 
     def oracle() -> Any:
@@ -139,8 +143,7 @@ def simulation(name: str, script: Callable[..., Any]) -> float:
 
 def measure() -> Results:
     deriving, detail = gradients()
-    scripts: dict[str, Callable[..., Any]] = {"adam": plain_adam, "ew": plain_ew, "ons": plain_ons}
-    ratios = {name: simulation(name, script) for name, script in scripts.items()}
+    ratios = {name: simulation(name, *case) for name, case in SIMULATED.items()}
     simulating = Target(
         "the mpmath simulation",
         "2× a plain `mpmath.matrix` script",

@@ -87,8 +87,9 @@ def in_sklearn(loss: str, X: Any, y: Any, *, shuffle: bool) -> Any:
         "fit_intercept": False,
         "learning_rate": "constant",
         "tol": None,
+        "max_iter": 1,
+        "shuffle": shuffle,
     }
-    options |= {"max_iter": 1, "shuffle": shuffle}
     if loss == "logistic":
         return linear_model.SGDClassifier("log_loss", eta0=ETA, **options).fit(X, y).coef_[0]
     return linear_model.SGDRegressor(eta0=2 * ETA, **options).fit(X, y).coef_
@@ -102,7 +103,7 @@ def in_gdew(loss: str, X: Any, y: Any, size: int | None, backend: BackendName = 
 
 def contest(loss: str, n: int, d: int, size: int | None) -> Timings:
     X, y = data(n, d)
-    fitter(loss, "numba")
+    fitter(loss, "numba")  # Deriving is no part of the time to compile.
     contenders: dict[str, Contender] = {
         "numba": partial(in_gdew, loss, X, y, size),
         "JAX": in_jax(loss, X, y, size),

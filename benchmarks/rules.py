@@ -115,7 +115,7 @@ def measure() -> Results:
     rows = [
         (
             f"`{name}`",
-            ", ".join(f"{d:,}" for d in by_size).replace(", ", "; "),
+            "; ".join(f"{d:,}" for d in by_size),
             "; ".join(map(times, by_size.values())),
             "; ".join(f"{times(ratio)} {peer}" for ratio, peer in compiled.get(name, ())),
         )

@@ -1,7 +1,8 @@
 """Each rule as a careful student would write it: a plain loop over the rounds.
 
 A rule is a function of the array library, the start and the hyperparameters, which gives the first
-state and a step. The same step then serves a Python loop and `jax.lax.scan`.
+state and a step. The same step then serves a Python loop and `jax.lax.scan`. A rule's
+function is found by its name in the catalogue.
 """
 
 from collections.abc import Callable
