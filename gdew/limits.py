@@ -1,5 +1,6 @@
-"""A cap on the time that a block of Python code may take."""
+"""The cores that gdew may use, and a cap on the time that a block of Python code may take."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -12,6 +13,10 @@ _RETRY_SECONDS = 0.5
 
 class Overtime(BaseException):
     """Not an `Exception`, so that the code being timed does not swallow it."""
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _interrupt(*_: object) -> None:

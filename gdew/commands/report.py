@@ -81,9 +81,9 @@ def report(
     if pdf and format_ != "latex":
         raise click.UsageError("--pdf compiles LaTeX, so it does not go with --format markdown.")
 
+    from gdew.limits import all_cores
     from gdew.report import FailedVerification, Settings
     from gdew.report import report as report_
-    from gdew.verify.parallel import all_cores
 
     stored = Settings.read(settings) if settings else Settings()
     chosen = {name: value for name, value in chosen.items() if value is not None}

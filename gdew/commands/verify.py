@@ -96,8 +96,8 @@ def verify(
     Exit status: 0 if nothing fails and most was decided, 1 if something fails, otherwise 2.
     """
     from gdew import verify as library
+    from gdew.limits import all_cores
     from gdew.verify import formats
-    from gdew.verify.parallel import all_cores
 
     if junit:
         formats.check_replaceable(junit)

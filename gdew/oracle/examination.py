@@ -95,11 +95,13 @@ class _Examination:
         self.ties: list[Counterexample] = []
         self.obstacles: Counter[str] = Counter()
         self.undecided = 0
+        self.is_hurried = False
 
     def run(self, *, simplify: bool) -> Finding:
         try:
             failure = self._sample() or self._tighten()
         except OutOfTime:
+            self.is_hurried = True
             if not self._is_enough():
                 return self._finding("undecided", "it takes too long to evaluate")
             failure = None
@@ -125,6 +127,7 @@ class _Examination:
             digits=self.judge.reached if self.held else 0,
             reason=str(reason),
             counterexample=None if isinstance(reason, str) else reason,
+            is_hurried=self.is_hurried,
         )
 
     def _sample(self) -> Counterexample | None:

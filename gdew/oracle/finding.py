@@ -108,6 +108,8 @@ class Finding:
     """The fewest digits to which it held at any of them."""
     reason: str
     counterexample: Counterexample | None = None
+    is_hurried: bool = False
+    """Whether time ran out before every point, and the search for a tight case, was done."""
 
     def __str__(self) -> str:
         return f"{self.outcome}: {self.reason}"

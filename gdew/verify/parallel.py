@@ -1,7 +1,6 @@
 """Running independent jobs on several cores, with a progress bar on a terminal."""
 
 import multiprocessing
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -14,10 +13,6 @@ Result = TypeVar("Result")
 
 _inherited: Sequence[Callable[[], Any]] = ()
 """In a worker process, the jobs. A fork hands them over, so they need not be picklable."""
-
-
-def all_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ _ROUGH_DIGITS = 8
 
 
 def optimum(expr: Optimum, site: Site) -> Code:
-    return _Problem(expr, site).solve
+    return site.kept_across_points(expr, _Problem(expr, site).solve)
 
 
 class _Problem:

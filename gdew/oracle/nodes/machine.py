@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import random
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,11 +22,11 @@ from gdew.notation.expression import (
 )
 from gdew.notation.names import Name
 from gdew.notation.scope import Scope
-from gdew.notation.traversal import free_symbols
+from gdew.notation.traversal import free_symbols, walk
 from gdew.oracle.arithmetic import Arithmetic
-from gdew.oracle.arrays import Real, Value, Vector, mapped
+from gdew.oracle.arrays import Real, Value, Vector, flat, mapped
 from gdew.oracle.failures import Undecided
-from gdew.oracle.point import Key, Point
+from gdew.oracle.point import Formula, Key, Point
 
 Code = Callable[[], Value]
 Builder = Callable[[Any, "Site"], Code]
@@ -99,6 +99,19 @@ class Machine:
                 value = list(map(int, value))
             self.inputs[key] = value
         return value
+
+    def fingerprint(self, symbols: Iterable[Symbol]) -> Iterator[Hashable]:
+        """The values of these inputs, and of those that their sizes and their formulas read."""
+        for symbol in symbols:
+            self.input((symbol, ()))
+            value = self.point[symbol, ()]
+            yield from self.fingerprint(s for size in symbol.axes for s in free_symbols(size))
+            if isinstance(value, Formula):
+                yield value
+                constants = (s for s in free_symbols(value.body) if s not in value.parameters)
+                yield from self.fingerprint(constants)
+            else:
+                yield tuple(flat(value))
 
     def at(self, bits: int, code: Callable[..., Value], *arguments: Any) -> Value:
         context = self.arithmetic.context
@@ -196,6 +209,33 @@ class Site:
             return memo[0]
 
         return remembered
+
+    def kept_across_points(self, expr: Expr, code: Code) -> Code:
+        """`code`, run again only if the inputs of `expr` change: a search moves one at a time."""
+        machine, symbols = self.machine, free_symbols(expr)
+        sizes = [
+            size for part in walk(expr) if isinstance(part, Binder) for size in part.variable.axes
+        ]
+        symbols += tuple(symbol for size in sizes for symbol in free_symbols(size))
+        if self.cells or any(symbol.arity for symbol in symbols):
+            return code
+        kept: dict[tuple[Any, ...], tuple[Value, int]] = {}
+
+        def value() -> Value:
+            if machine.doubt or machine.point.draw is None:
+                return code()
+            key = (machine.arithmetic.digits, *machine.fingerprint(symbols))
+            before = machine.shortfall
+            if key not in kept:
+                machine.shortfall = 0
+                try:
+                    kept[key] = code(), machine.shortfall
+                finally:
+                    machine.shortfall = before
+            machine.shortfall = max(before, kept[key][1])
+            return kept[key][0]
+
+        return value
 
     def index(self, expr: Expr) -> Callable[[], int]:
         """A closure for the value of `expr` as a Python integer."""

@@ -1,18 +1,22 @@
 """Making a point meet the facts: by construction where there is one, and by trial otherwise."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from itertools import takewhile
 from math import ceil
 
 from gdew.notation.expression import (
     ONE,
+    Add,
     ArrayFunction,
     Entry,
     Expr,
     Identity,
     Member,
     Mul,
+    Neg,
+    Norm,
     Relation,
     Symbol,
     Transpose,
@@ -27,6 +31,8 @@ from gdew.oracle.sampling.facts import Facts, unmet
 
 _PASSES = 6
 _MOVES = 40
+_FIGURES = 6
+_DEPTHS = tuple(map(Fraction, ("1/2", "9/10", "999/1000")))
 
 
 class Repair:
@@ -86,6 +92,7 @@ class Repair:
             yield from (self._redrawn(point, self.rng.choice(keys)) for _ in range(_MOVES))
 
     def _unequal(self, point: Point, relation: Relation) -> Iterator[Changes]:
+        yield from self._drawn_in(point, relation)
         keys, rng = self.facts.reads(point, relation), self.rng
         # Members come first: other cases of the fact are less likely to read them.
         local = [key for key in keys if key[1]] or keys
@@ -141,6 +148,23 @@ class Repair:
         if other == ONE and (vector := next(vectors, None)) and (key := self._key(point, vector)):
             (size,) = self.space.sizes(point, vector)
             yield {key: flat(self.draws.orthonormal(size, 1, symmetric=True))}
+
+    def _drawn_in(self, point: Point, relation: Relation) -> Iterator[Changes]:
+        """For r ≥ ‖x − c‖, move x towards c: a random change seldom lands in the ball."""
+        match relation:
+            case Relation("≥" | ">", radius, Norm(Add((vector, Neg(centre)))) as distance):
+                if (key := self._key(point, vector)) is None or vector.shape != centre.shape:
+                    return
+            case _:
+                return
+        value = self.facts.at(point)
+        with suppress(NoValue):
+            middle = [exact(x, _FIGURES) for x in flat(value(centre))]
+            reach, length = (exact(value(part), _FIGURES) for part in (radius, distance))
+            share = reach / (length or 1) * self.rng.choice(_DEPTHS)
+            pairs = zip(flat(point[key]), middle, strict=True)
+            entries = [rounded(c + share * (x - c), _FIGURES) for x, c in pairs]
+            yield {key: shaped(entries, sizes_of(point[key]))}
 
     def _isolated(self, point: Point, relation: Relation) -> Iterator[Changes]:
         """Give a side that is a lone symbol, or one entry, the value that the other asks for."""

@@ -14,7 +14,7 @@ from gdew.notation.traversal import free_symbols, walk
 from gdew.oracle.arrays import Value
 from gdew.oracle.clock import Clock
 from gdew.oracle.evaluator import Evaluator
-from gdew.oracle.failures import Undecided
+from gdew.oracle.failures import Undecided, Undefined
 from gdew.oracle.methods.features import index_expressions
 from gdew.oracle.nodes.machine import MAX_SIZE
 from gdew.oracle.point import Key, Point, subject
@@ -202,7 +202,8 @@ class Space:
             ):
                 size = part.array.axes[part.indices.index(symbol)]
                 last = min(last, int(self.value(point, size))) if size != symbol else last
-        choices = interval.integers(first, last)
+        if not (choices := interval.integers(first, last)):
+            raise Undefined(f"no value of {symbol.name.text} fits the arrays that it indexes")
         taken = {point.values.get((other, ())) for other in self.axes | self.scope.sizes}
         unlike = [n for n in choices if n not in taken]
         yield from (unlike or choices) if symbol in self.axes | self.scope.sizes else choices
