@@ -11,6 +11,8 @@ _LOWER = (
 _UPPER = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 GREEK = dict(zip(f"{_LOWER} {_UPPER}".split(), "αβγδεζηθικλμνξπρστυφχψωℓΓΔΘΛΞΠΣΥΦΨΩ", strict=True))
 ACCENTS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303", "dot": "\u0307", "check": "\u030c"}
+INCREMENT = "delta"
+"""The accent of Δx, which stands before its letter."""
 _MARKS = {"*": "star", "'": "prime", "''": "prime2", "+": "plus", "-": "minus"}
 _SUBSCRIPTS = dict(
     zip("0123456789+−-=()aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ", strict=True)
@@ -59,7 +61,9 @@ class Name(NamedTuple):
         text = _word_latex(self.letter)
         if self.script:
             text = f"\\mathcal{{{text}}}"
-        if self.accent:
+        if self.accent == INCREMENT:
+            text = f"\\mathord{{\\Delta {text}}}"
+        elif self.accent:
             text = f"\\{self.accent}{{{text}}}"
         if self.above.startswith("'"):
             text += self.above
@@ -70,7 +74,7 @@ class Name(NamedTuple):
     @property
     def text(self) -> str:
         text = GREEK.get(self.letter, self.letter) + ACCENTS.get(self.accent, "")
-        text = unicodedata.normalize("NFC", text)
+        text = "Δ" * (self.accent == INCREMENT) + unicodedata.normalize("NFC", text)
         if self.below:
             text += subscript(GREEK.get(self.below, self.below))
         if self.above == "*" or self.above.startswith("'"):

@@ -31,13 +31,18 @@ _AFTER = (
     r"(?:(?: functions?| @\d+)? with (?:lipschitz )?(?:constant|parameter|modulus) @(?P<after>\d+))"
 )
 _LIPSCHITZ = rf"{_BEFORE}?lipschitz(?:[- ]continuous)?"
+_TAME, _AND = r"(?:closed|compact|bounded|non-?empty)", r",? (?:and )?"
+_CONVEX = (
+    rf"(?:{_TAME}{_AND})*(?:strictly )?convex(?! (?:hull|combination|cone))(?:{_AND}{_TAME})*"
+    r"(?: (?:set|subset|domain|body|region)s?)?"
+)
 _TRAITS: dict[str, TraitName] = {
     rf"(?:has |have |with )?(?:an? )?{_LIPSCHITZ} (?:gradients?|derivatives?){_AFTER}?": "smooth",
     rf"(?:(?:whose|its|the) )?gradient (?:is|be) {_LIPSCHITZ}{_AFTER}?": "smooth",
     rf"{_BEFORE}?strongly[- ]convex{_AFTER}?": "strongly_convex",
     rf"{_BEFORE}(?:lipschitz[- ])?smooth|smooth{_AFTER}": "smooth",
     rf"{_LIPSCHITZ}(?! hessian){_AFTER}?": "lipschitz",
-    r"(?:strictly )?convex(?! (?:set|domain|hull|combination|cone|body))": "convex",
+    _CONVEX: "convex",
     r"(?:strictly )?concave": "concave",
 }
 # In a meaning, # stands for the subject, § for its letters, and ¤ for the phrase's own formula.
@@ -55,6 +60,9 @@ _DECLARATIONS = {
     r"integers?": r"# \in \mathbb{Z}",
     r"(?:strictly )?positive(?! semi| def|-)|step[- ]?sizes?|learning rates?": r"# > 0",
     r"non-?negative": r"# \ge 0",
+    r"(?:upper )?bound (?:on|for|of)(?: the [a-z]+)? @(?P<before>\d+)": r"¤ \le #",
+    r"diameter of @(?P<before>\d+)": r"# := \operatorname{diam}(¤)",
+    r"(?:with |of )?diameter (?:at most )?@(?P<before>\d+)": r"\operatorname{diam}(#) \le ¤",
     r"(?:(?<=vector )|(?<=vectors )|(?<=point )|(?<=points ))in @(?P<before>\d+)": r"# \in ¤",
     r"@(?P<before>\d+) ?- ?dimensional(?=(?: \w+)? vector)": r"# \in \mathbb{R}^{¤}",
     r"@(?P<before>\d+)(?=(?: [a-z]+){0,2} matri)": r"# \in \mathbb{R}^{¤}",

@@ -184,6 +184,16 @@ def inexactness(task: Task, reading: Reading, finding: Finding) -> str:
     return ""
 
 
+def alteration(task: Task, reading: Reading) -> str:
+    """An excuse if the formula uses a definition that words may since have changed."""
+    written = letters_in(task.link.text)
+    used = written.union(*(p.letters for p in reading.used if p.kind == "definition"))
+    for premise, reason in task.unsettled:
+        if premise in reading.used and premise.subjects & used:
+            return f"for {min(premise.subjects).text}, {reason}"
+    return ""
+
+
 def possible_determinant(reading: Reading) -> str:
     """An excuse if bars round a capital were read as an absolute value on a guess."""
     for node in reading.nodes():

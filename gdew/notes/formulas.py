@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gdew.notation.macros import Origin, Stream, Token, spelled
+from gdew.notation.names import Name
 from gdew.notation.reader import vocabulary
 from gdew.notes.layout import Atom, atoms, row_breaks_settled
+from gdew.notes.letters import letters_in
 
 _DOTS = {sign for sign, word in vocabulary.WORDS.items() if word == "dots"}
 _CONTINUING = {*vocabulary.SIGNS, *vocabulary.OPERATORS, r"\pm"}
@@ -25,6 +27,10 @@ class Link(NamedTuple):
     def text(self) -> str:
         return f"{self.left} {self.sign} {self.right}"
 
+    @property
+    def letters(self) -> frozenset[Name]:
+        return letters_in(self.left) | letters_in(self.right)
+
 
 @dataclass(frozen=True)
 class Formula:
@@ -41,6 +47,12 @@ class Formula:
     def subject(self) -> str:
         """The first side."""
         return self.links[0].left if self.links else self.text
+
+    @property
+    def is_calculation(self) -> bool:
+        """Whether it is a long displayed chain, which an assumption seldom is."""
+        lines = {link.origin.line for link in self.links}
+        return self.display and (len(self.links) > 2 or len(lines) > 1)
 
 
 class Words(NamedTuple):

@@ -6,6 +6,7 @@ or one slip of a sign, factor, power or index explains the failure.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -95,7 +96,8 @@ class _Trial:
                 return _wrong(self.clashes[0].reason, repairs.of_shapes(self.task, self.firm))
         if not self.failures:
             return Judgement("skipped", self.obstacles[0])
-        failure = [self.failures[0], *(f for f in self.failures[:2] if f.setting.confirms)][-1]
+        stated = [failure for failure in self.failures if failure.setting.is_stated]
+        failure = stated[-1] if stated else self.failures[0]
         return self._natural_reading(failure) or self._failed(failure)
 
     def _within(self, setting: Setting) -> Judgement | None:
@@ -158,6 +160,8 @@ class _Trial:
     def _failed(self, failure: _Failure) -> Judgement:
         task, reading, finding = self.task, failure.reading, failure.finding
         lack = excuses.lacking(reading)
+        if not task.hedge and (change := excuses.alteration(task, reading)):
+            return self._despite(change)
         reason = task.hedge or excuses.inexactness(task, reading, finding)
         reason = reason or excuses.possible_determinant(reading) or excuses.possible_size(reading)
         repair = None
@@ -168,11 +172,22 @@ class _Trial:
             if not (repair and repair.is_telling):
                 reason = doubt or excuses.assumption_like(task, reading)
         if reason:
-            message = f"it does not follow from what gdew read, but {reason}."
-            return Judgement("skipped", message, needs=lack.declaration if lack else "")
+            return _excused(reason, needs=lack.declaration if lack else "")
         if excuse := self._unusual_reading() or excuses.at_the_start(task, reading):
             return Judgement("skipped", excuse)
-        return _wrong(f"{finding.reason}.", repair)
+        simpler = tested(reading, task, shrink=True)
+        return _wrong(f"{(simpler if simpler.outcome == 'fails' else finding).reason}.", repair)
+
+    def _despite(self, change: str) -> Judgement:
+        """Only a slip that shows without the definitions that may have changed is still wrong."""
+        unsettled = dict(self.task.unsettled)
+        settings = tuple(
+            replace(setting, premises=tuple(p for p in setting.premises if p not in unsettled))
+            for setting in self.task.settings
+        )
+        task = replace(self.task, settings=settings, fallbacks=(), unsettled=(), doubt=change)
+        judgement = _Trial(task).judgement()
+        return judgement if judgement.verdict == "wrong" else _excused(change)
 
     def _unusual_reading(self) -> str:
         for failure in self.failures:
@@ -181,6 +196,11 @@ class _Trial:
                     reshaped = excuses.reshaped(failure.reading, reading)
                     return f"it holds only if {reshaped or 'its notation is read unusually'}."
         return ""
+
+
+def _excused(reason: str, needs: str = "") -> Judgement:
+    message = f"it does not follow from what gdew read, but {reason}."
+    return Judgement("skipped", message, needs=needs)
 
 
 def _wrong(evidence: str, repair: repairs.Repair | None) -> Judgement:

@@ -27,9 +27,11 @@ class Moment(NamedTuple):
 
 class Standing(IntEnum):
     FIRM = 0
-    EARLIER = 1
-    """Said before the last heading, or a convention."""
-    DOUBTFUL = 2
+    NEARBY = 1
+    """Said since the last heading, but in another theorem, slide or sentence."""
+    EARLIER = 2
+    """Said before the last heading."""
+    DOUBTFUL = 3
     """An example, or the condition of another sentence."""
 
 
@@ -64,14 +66,15 @@ class Premise:
         if self.reach == "section":
             if (then.section, then.block) == (now.section, now.block) or self.kind == "shape":
                 return Standing.FIRM
-            is_over = self.kind == "fact" and then.section != now.section
-            return None if is_over else Standing.EARLIER
+            if then.section == now.section:
+                return Standing.NEARBY
+            return None if self.kind == "fact" else Standing.EARLIER
         if self.reach == "paragraph" and then.paragraph == now.paragraph:
             return Standing.FIRM
         if then.section != now.section:
             return None
         lingers = self.reach == "sentence" and self.kind in ("shape", "bound", "trait")
-        return Standing.EARLIER if lingers else Standing.DOUBTFUL
+        return Standing.NEARBY if lingers else Standing.DOUBTFUL
 
     def supersedes(self, old: "Premise") -> bool:
         if old.reach == "document" or self.reach == "nowhere" or old.subjects != self.subjects:
@@ -107,6 +110,7 @@ class Knowledge:
         self._about: dict[Name, list[Premise]] = defaultdict(list)
         self._restated: dict[Head, Premise] = {}
         self._vague: dict[Name, tuple[int, str]] = {}
+        self._altered: dict[Premise, str] = {}
 
     def add(self, premise: Premise) -> None:
         for letter in premise.subjects:
@@ -149,6 +153,17 @@ class Knowledge:
             if self._vague.get(letter, (self.now.section, ""))[0] != self.now.section:
                 del self._vague[letter]
 
+    def unsettle(self, letters: Iterable[Name] | None, why: str) -> None:
+        """Note that words may have changed these letters' definitions or, with None, any."""
+        for letter in list(self._about) if letters is None else letters:
+            for premise in self._about.get(letter, ()):
+                is_older = premise.moment.sentence < self.now.sentence
+                if premise.kind == "definition" and premise.reach != "document" and is_older:
+                    self._altered[premise] = why
+
+    def unsettled(self, premises: Iterable[Premise]) -> tuple[tuple[Premise, str], ...]:
+        return tuple((each, self._altered[each]) for each in premises if each in self._altered)
+
     def vagueness(self, letters: Iterable[Name]) -> str:
         return next((self._vague[each][1] for each in sorted(letters) if each in self._vague), "")
 
@@ -156,7 +171,8 @@ class Knowledge:
         """The latest definition that gives `head` a value, or gives its coordinates one."""
         for premise in reversed(self._about.get(head.letter, ())):
             standing = premise.standing(self.now)
-            if premise.kind == "definition" and premise.head and standing in (0, 1):
+            stands = standing is not None and standing < Standing.DOUBTFUL
+            if premise.kind == "definition" and premise.head and stands:
                 whole = (premise.head.member, head.member) == ("", EVERY_MEMBER)
                 if premise.head.overlaps(head) and (
                     whole or head.member or not premise.head.member

@@ -10,11 +10,12 @@ from gdew.notes import densities, premises, vagueness, wording
 from gdew.notes.descriptions import described, optimiser
 from gdew.notes.knowledge import Reach
 from gdew.notes.letters import named
+from gdew.notes.lexicon import telling_words, unknown_words
+from gdew.notes.moods import Mood, is_tentative, moods_in
 from gdew.notes.reading import read_declarations
 from gdew.notes.roles import Casting, Voice
 from gdew.notes.sentences import Boundary, Directive, Passage, Sentence, declaration
 from gdew.notes.tasks import Task
-from gdew.notes.wording import Mood
 
 _DEFINING_BLOCKS = ("definition", "def", "defn", "assumption")
 _ASKING_BLOCKS = ("exercise", "problem", "question")
@@ -101,29 +102,32 @@ class _Planner:
 
     def read(self, sentence: Sentence, following: Sentence | None) -> None:
         self.casting.knowledge.advance("sentence")
-        moods = wording.moods(sentence)
+        moods = moods_in(sentence)
         rest = self._describe(sentence, [Voice(mood=mood).reach for mood in moods])
         vagueness.note(self.casting.knowledge, sentence, rest, moods)
         self._lasting_hedge = wording.lasting_hedge(rest) or self._lasting_hedge
-        if unknown := wording.unknown_words(rest):
+        if unknown := unknown_words(rest):
             is_long = self._block not in ("", "proof") and "frame" not in self._block
             reach = wording.reach_of(sentence, at_least="section" if is_long else "paragraph")
             self._unfollowed.pop(reach, None)
             self._unfollowed[reach] = unknown[-1]
         order, is_divided = _order(sentence, moods)
         voice = self._voice(sentence, following, moods, is_divided)
-        voice = replace(voice, is_terse=not wording.telling_words(rest))
+        voice = replace(voice, is_terse=not telling_words(rest))
         for at in order:
-            formula, is_tentative = sentence.formulas[at], wording.is_tentative(sentence, at)
+            formula = sentence.formulas[at]
             own = replace(
-                voice, mood=moods[at], forced=formula.directive, is_tentative=is_tentative
+                voice,
+                mood=moods[at],
+                forced=formula.directive,
+                is_tentative=is_tentative(sentence, at),
             )
             self.casting.cast(formula, own)
 
     def _voice(
         self, sentence: Sentence, following: Sentence | None, moods: list[Mood], is_divided: bool
     ) -> Voice:
-        afterthought = wording.unknown_words(described(following)[1]) if following else []
+        afterthought = unknown_words(described(following)[1]) if following else []
         words = [*afterthought, *self._unfollowed.values()]
         is_built_on = following is not None and wording.draws_conclusion(following)
         is_condition = wording.is_solving(sentence) or (is_built_on and Mood.CLAIMED not in moods)

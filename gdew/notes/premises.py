@@ -1,12 +1,12 @@
-"""Formulas turned into premises, and the premises that go without saying."""
+"""Formulas and descriptions turned into premises."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import pairwise, product
+from collections.abc import Iterator
+from itertools import product
 
 from gdew.notation.macros import Origin
 from gdew.notation.names import Name
-from gdew.notation.reader.syntax import Factor, factors_in
+from gdew.notation.reader.syntax import factors_in
 from gdew.notation.reader.vocabulary import RELATIONS
 from gdew.notes.classes import stated_class
 from gdew.notes.descriptions import Description, Trait
@@ -17,7 +17,6 @@ from gdew.notes.letters import (
     head_of,
     is_index,
     layout,
-    letter_of,
     letters_in,
     named,
     split_list,
@@ -176,68 +175,9 @@ def from_words(description: Description, origin: Origin, reach: Reach, now: Mome
     return Premise(
         text=meaning,
         origin=origin,
-        subjects=subjects,
+        subjects=subjects if is_shape else letters_in(meaning) - {Name("I")},
         kind="shape" if is_shape else "bound",
         head=head_of(description.subject) if is_shape else None,
         reach=reach,
         moment=now,
-    )
-
-
-def implied(link: Link, premises: Sequence[Premise]) -> Iterator[Premise]:
-    """The arguments of KL are probability vectors."""
-    shaped = {(p.head.letter, p.head.member) for p in premises if p.head and r"\Delta" in p.text}
-    functions = {p.head.letter for p in premises if p.head and p.head.is_function}
-    for text in (link.left, link.right, *(premise.text for premise in premises)):
-        items = layout(text) if "KL" in text else None
-        factors = list(factors_in(items)) if items else []
-        for at, factor in enumerate(factors):
-            brackets = next((f for f in factors[at:] if f.fenced("([")), None)
-            inside = brackets.fenced("([") if brackets and factor.is_word("KL") else None
-            for argument in (chain.only for chain in inside.chains) if inside else ():
-                spelling = _spelling(argument) if argument and argument.kind == "LETTER" else ""
-                head = head_of(spelling)
-                if head and head[:2] not in shaped and head.letter not in functions:
-                    yield _convention(rf"{spelling} \in \Delta", head, "shape")
-
-
-def _spelling(factor: Factor) -> str:
-    letter = rf"\mathbf{{{factor.name.latex}}}" if factor.bold else factor.name.latex
-    if factor.is_bare:
-        return letter
-    return f"{letter}_t" if factor.sub and not factor.sup else ""
-
-
-def customary(link: Link, premises: Sequence[Premise]) -> Iterator[Premise]:
-    """An undefined x* minimises the function in hand."""
-    defined = {p.head.letter for p in premises if p.head and p.kind == "definition"}
-    texts = (link.left, link.right, *(premise.text for premise in premises))
-    starred = {letter for text in texts for letter in letters_in(text) if letter.above == "*"}
-    for optimum in sorted(starred - defined):
-        functions = [name for text in texts for name in _applied_to(text, optimum)]
-        if functions:
-            variable = optimum._replace(above="").latex
-            objective = f"{functions[0]}({variable})"
-            text = rf"{optimum.latex} = \operatorname{{argmin}}_{{{variable}}} {objective}"
-            yield _convention(text, Head(optimum), "definition")
-
-
-def _applied_to(text: str, optimum: Name) -> Iterator[str]:
-    """The functions that are applied to the optimum's letter, starred or not."""
-    items = layout(text)
-    factors = list(factors_in(items)) if items else []
-    for function, brackets in pairwise(factors):
-        argument = inside.only if (inside := brackets.fenced()) else None
-        if function.kind == "LETTER" and function.is_bare and argument:
-            if letter_of(argument)._replace(above="*") == optimum:
-                yield function.name.latex
-
-
-def _convention(text: str, head: Head, kind: str) -> Premise:
-    return Premise(
-        text=text,
-        origin=None,
-        subjects=frozenset([head.letter]),
-        kind="shape" if kind == "shape" else "definition",
-        head=head,
     )

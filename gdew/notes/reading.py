@@ -59,7 +59,9 @@ class Reading:
 def link_readings(link: Link, premises: Sequence[Premise]) -> Iterator[Reading]:
     """The likeliest reading, then the others. A premise that cannot be read is left out."""
     parse(_as_read(link))
-    used, found = _sifted(lambda reader, used: _read(reader, link, used), premises, ())
+    used, found = _sifted(
+        lambda reader, used: _read(reader, link, used), _compatible(premises, link), ()
+    )
     unread = tuple(premise for premise in premises if premise not in used)
     for (statement, functions, is_transposed), scope, strain in found:
         yield Reading(
@@ -71,6 +73,17 @@ def link_readings(link: Link, premises: Sequence[Premise]) -> Iterator[Reading]:
             strain=strain,
             is_transposed=is_transposed,
         )
+
+
+def _compatible(premises: Sequence[Premise], link: Link) -> list[Premise]:
+    """No function on the whole space is both strongly convex and Lipschitz.
+
+    Of the two, keep the one whose constant the link uses, or else the later.
+    """
+    rivals = [p for p in premises if p.trait and p.trait.name in ("strongly_convex", "lipschitz")]
+    rivals.sort(key=lambda premise: bool((premise.letters - premise.subjects) & link.letters))
+    kept = {premise.subjects: premise for premise in rivals}
+    return [p for p in premises if p not in rivals or p is kept[p.subjects]]
 
 
 def read_declarations(own: Sequence[Premise], premises: Sequence[Premise]) -> None:
@@ -131,6 +144,9 @@ def _ordered(premises: Sequence[Premise]) -> list[Premise]:
 
 def _declare(reader: Reader, premises: Sequence[Premise]) -> None:
     reader.lenient = True
+    reader.convex = {
+        letter for p in premises if p.trait and p.trait.name == "convex" for letter in p.subjects
+    }
     for premise in premises:
         if premise.kind in ("fact", "bound"):
             reader.assume(premise.text)
@@ -232,6 +248,17 @@ def _label(node: Named) -> str:
     return symbols[0].name.letter if symbols else ""
 
 
+def _ignored_argument(call: Named, scope: Scope) -> Symbol | None:
+    """The x of f(x) = Σ fᵢ(x⁽ⁱ⁾), where the parts x⁽ⁱ⁾ were read as unrelated to x."""
+    functions = free_symbols(call.label)[:1]
+    for definition in (each for each in scope.functions if each.function in functions):
+        used = free_symbols(definition.value)
+        for parameter in definition.parameters:
+            if parameter not in used and any(s.name == parameter.name for s in used):
+                return parameter
+    return None
+
+
 def flaw(reading: Reading) -> str:
     """Why testing this reading would show nothing, if so."""
     scope = reading.scope
@@ -239,6 +266,8 @@ def flaw(reading: Reading) -> str:
     for symbol in (s for part in reading.parts for s in free_symbols(part) if s in defined):
         return f"gdew cannot write out {symbol.name.text} from its definition."
     for node in walk(reading.statement):
+        if isinstance(node, Named) and (ignored := _ignored_argument(node, scope)):
+            return f"gdew cannot tell how the members of {ignored.name.text} make up the whole."
         if isinstance(node, Derivative):
             used = free_symbols(node.body)
             if node.variable not in used and not any(map(scope.definitions_of, used)):

@@ -9,17 +9,17 @@ from gdew.notes import densities, premises
 from gdew.notes.formulas import Formula, Link
 from gdew.notes.knowledge import Knowledge, Premise, Reach, Standing
 from gdew.notes.letters import Head, head_of, is_circular, is_index, letters_in, named
+from gdew.notes.moods import Mood
 from gdew.notes.premises import definable, is_declaration, sign_of
-from gdew.notes.settings import fallbacks, settings
+from gdew.notes.settings import fallbacks, firm_setting, settings
+from gdew.notes.spellings import standardised
 from gdew.notes.tasks import Task
-from gdew.notes.wording import Mood
 
 _CHECKED_SIGNS = set("=≠<≤>≥≻⪰≺⪯∝")
 _ORDER_OF_GROWTH = re.compile(
-    r"(?<![a-zA-Z\\])(?:[Oo]|\\mathcal\s*\{?O\}?|\\Theta|\\Omega)\s*(?:\\left|\\[bB]igg?l?)?\("
+    r"(?<![a-zA-Z\\_])(?:[Oo]|\\mathcal\s*\{?O\}?|\\Theta|\\Omega)\s*(?:\\left|\\[bB]igg?l?)?\("
 )
 _PROBABILITY = re.compile(r"\\Pr\b|\\mathbb\s*\{?P|\bP\s*\([^()]*[<=>]")
-_INCREMENT = re.compile(r"\\Delta\s*(?: [a-zA-Z]|\{|\\(?:mathbf|bm|boldsymbol|theta|lambda|mu)\b)")
 _NO_PROBABILITY = "gdew does not check general probability."
 _ANEW = "it may define this anew"
 _CONSTANTS = {Name(letter) for letter in ("pi", "e", "I", "d")}
@@ -81,6 +81,10 @@ class Casting:
     def cast(self, formula: Formula, voice: Voice) -> None:
         count = len(self.tasks)
         links = [self._standardised(link) for link in formula.links]
+        is_open = voice.is_condition or (voice.mood.assumes and voice.is_tentative)
+        if formula.is_calculation and is_open:
+            doubt = voice.doubt or "it may be a condition"
+            voice = replace(voice, mood=Mood.STATED, is_condition=False, doubt=doubt)
         if len(links) > 1 and sign_of(links[-1]) != "=" and voice.mood is Mood.STATED:
             voice = replace(voice, is_condition=voice.is_condition and not formula.display)
         for at, (link, written) in enumerate(zip(links, formula.links, strict=True)):
@@ -96,11 +100,7 @@ class Casting:
             self._assume(self.tasks[at].link, "nowhere")
 
     def _standardised(self, link: Link) -> Link:
-        if link.sign in ("=:", r"\eqqcolon"):
-            link = Link(link.right, ":=", link.left, link.origin)
-        sides = (densities.with_laws_written_out(side, self.knowledge) for side in link[:3:2])
-        left, right = (densities.told_apart(side, self._conditioned) for side in sides)
-        return densities.without_constant(link._replace(left=left, right=right))
+        return standardised(link, self.knowledge, self._conditioned)
 
     def _link(self, link: Link, before: Sequence[Link], voice: Voice) -> None:
         if not before and voice.mood is not Mood.CLAIMED:
@@ -207,7 +207,7 @@ class Casting:
             role="definition",
             note=note,
             declares=own,
-            settings=() if alone else settings(link, self.knowledge, ())[:1],
+            settings=() if alone else (firm_setting(link, self.knowledge),),
             hedge=voice.hedge,
             doubt=voice.doubt or self.knowledge.vagueness(letters_in(link.text)),
         )
@@ -216,14 +216,15 @@ class Casting:
     def _claim(
         self, link: Link, before: Sequence[Link], voice: Voice, note: str = "a condition"
     ) -> None:
-        if reason := _out_of_reach(link) or self._increment(link):
+        if reason := _out_of_reach(link):
             return self._leave_out(link, reason)
         if voice.forced == "claim":
             voice = Voice(mood=Mood.CLAIMED, varying=voice.varying, forced="claim")
         is_asserted = voice.mood is Mood.CLAIMED
         previous = [(at, self.tasks[at].link) for at in self._previous if is_asserted]
         views = settings(link, self.knowledge, previous)
-        letters = letters_in(link.text).union(*(p.letters for v in views for p in v.premises))
+        premises_in_view = dict.fromkeys(premise for view in views for premise in view.premises)
+        letters = letters_in(link.text).union(*(premise.letters for premise in premises_in_view))
         shared = {letter for letter in letters if not is_index(letter) and not voice.forced}
         earlier = self._claims[-_MAX_EARLIER:]
         has_slack = sign_of(link) != "=" and any(sign_of(each) != "=" for each in before)
@@ -239,18 +240,10 @@ class Casting:
             is_asserted=is_asserted and voice.is_terse and not voice.is_condition,
             hedge=voice.hedge,
             doubt=voice.doubt or self.knowledge.vagueness(shared),
+            unsettled=() if voice.forced else self.knowledge.unsettled(premises_in_view),
             after=tuple(at for at in earlier if shared & letters_in(self.tasks[at].link.text)),
         )
         return self.tasks.append(task)
-
-    def _increment(self, link: Link) -> str:
-        """Δx is one name, and no product, unless the document gives Δ a meaning of its own."""
-        own = ("shape", "bound", "definition")
-        if _INCREMENT.search(link.text) and not self.knowledge.relevant(
-            [Name("Delta")], Standing.EARLIER, own
-        ):
-            return "gdew does not read a name such as Δx; give it a single letter."
-        return ""
 
 
 def _out_of_reach(link: Link) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 
 from gdew.errors import GdewError
-from gdew.limits import Overtime, time_limit
+from gdew.limits import Overtime, all_cores, time_limit
 from gdew.notes.judging import Judgement, judge
 from gdew.notes.tasks import Task
 
@@ -21,7 +21,7 @@ def judge_all(
     tasks: Sequence[Task], jobs: int | None, progress: Callable[[int, int], None] | None
 ) -> list[Judgement]:
     judgements = []
-    for judgement in _judged(tasks, jobs or os.cpu_count() or 1):
+    for judgement in _judged(tasks, jobs or all_cores()):
         judgements.append(judgement)
         if progress:
             progress(len(judgements), len(tasks))

@@ -29,25 +29,33 @@ def document_tokens(path: Path, macros: Macros) -> list[Token]:
     if suffix not in _LATEX:
         kinds = ", ".join((*_LATEX[:1], *_MARKDOWN[::2], ".ipynb"))
         raise GdewError(f"{path}: gdew checks files that end in {kinds}.")
-    if root := _root_of(path):
-        deque(takewhile(lambda token: token.origin.file.name != path.name, macros.read(root)), 0)
+    if found := _root_of(path):
+        root, stem = found
+        deque(takewhile(lambda t: not re.fullmatch(stem, t.origin.file.stem), macros.read(root)), 0)
     return list(macros.read(path))
 
 
-def _root_of(chapter: Path) -> Path | None:
-    """The document whose macros a chapter uses: the one it names, or one nearby that inputs it."""
-    text = read_text(chapter)
+def _root_of(chapter: Path) -> tuple[Path, str] | None:
+    """The document whose macros a chapter uses, and the pattern of the name that it inputs.
+
+    That is the one it names, or one nearby that inputs it, or one that inputs a numbered sibling.
+    """
+    text, own = read_text(chapter), re.escape(chapter.stem)
     if named := re.search(r"(?im)^%\s*!TEX\s+root\s*=\s*(\S.*?)\s*$", text):
         root = chapter.parent / named[1]
         if root.is_file() and not root.samefile(chapter):
-            return root
+            return root, own
     if r"\documentclass" in text:
         return None
-    inputs = rf"\\(?:input|include)\s*\{{(?:[^{{}}]*/)?{re.escape(chapter.stem)}(?:\.tex)?\}}"
-    pattern = re.compile(rf"(?s)\\documentclass.*{inputs}".encode())
     folder = chapter.resolve().parent
     nearby = (*sorted(folder.glob("*.tex")), *sorted(folder.parent.glob("*.tex")))
-    return next((p for p in nearby if p.is_file() and pattern.search(p.read_bytes())), None)
+    for stem in dict.fromkeys((own, re.sub(r"\d+", r"\\d+", own))):
+        inputs = rf"\\(?:input|include)\s*\{{(?:[^{{}}]*/)?{stem}(?:\.tex)?\}}"
+        pattern = re.compile(rf"(?s)\\documentclass.*{inputs}".encode())
+        for root in nearby:
+            if root.is_file() and pattern.search(root.read_bytes()):
+                return root, stem
+    return None
 
 
 class _Located(str):

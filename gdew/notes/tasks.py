@@ -15,6 +15,11 @@ class Setting:
     confirms: bool = True
     """False if it takes in examples or other sentences' conditions: it can only excuse."""
 
+    @property
+    def is_stated(self) -> bool:
+        """Whether it holds only what the document declares, and no earlier claim."""
+        return self.confirms and all(premise.claim is None for premise in self.premises)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
@@ -41,6 +46,8 @@ class Task:
     """Why it cannot be called wrong at all."""
     doubt: str = ""
     """Why a counterexample alone does not show it wrong."""
+    unsettled: tuple[tuple[Premise, str], ...] = ()
+    """The definitions that later words may have changed, each with the reason to think so."""
     after: tuple[int, ...] = ()
     """Earlier claims about its letters, which may have been meant as assumptions."""
 

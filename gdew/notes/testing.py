@@ -20,10 +20,21 @@ _QUICK_SECONDS = 1.0
 _PROOF_SECONDS = 1.0
 
 
-def tested(reading: Reading, task: Task, *, quick: bool = False) -> Finding:
-    """What the oracle finds. A quick test sifts: only a full one confirms."""
+def tested(reading: Reading, task: Task, *, quick: bool = False, shrink: bool = False) -> Finding:
+    """What the oracle finds. A quick test sifts: only a full one confirms.
+
+    Shrinking a counterexample takes longer than finding it, so it waits until one is to be shown.
+    """
 
     def examined(varying: tuple[Symbol, ...]) -> Finding:
+        if quick or not task.doubt:
+            return within(_QUICK_SECONDS if quick else _SECONDS, varying)
+        finding = within(_DOUBTFUL_SECONDS, varying)
+        # An inequality that held at a few points has not yet met its tight cases.
+        is_cut_short = finding.is_hurried and finding.points and reading.statement.sign not in "=∝"
+        return within(_SECONDS, varying) if is_cut_short else finding
+
+    def within(seconds: float, varying: tuple[Symbol, ...]) -> Finding:
         return examine(
             reading.statement,
             reading.scope,
@@ -31,8 +42,8 @@ def tested(reading: Reading, task: Task, *, quick: bool = False) -> Finding:
             varying=varying,
             points=_QUICK_POINTS if quick else _POINTS,
             digits=_DIGITS,
-            seconds=_QUICK_SECONDS if quick else _DOUBTFUL_SECONDS if task.doubt else _SECONDS,
-            shrink=not quick,
+            seconds=seconds,
+            shrink=shrink,
         )
 
     if reading.statement.sign != "∝":

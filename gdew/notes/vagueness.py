@@ -7,18 +7,20 @@ from gdew.notes.classes import stated_class
 from gdew.notes.formulas import Formula
 from gdew.notes.knowledge import Knowledge
 from gdew.notes.letters import is_index, letters_in, named
+from gdew.notes.lexicon import telling_words, unknown_words
+from gdew.notes.moods import Mood
 from gdew.notes.premises import definable, is_declaration
 from gdew.notes.sentences import Sentence
-from gdew.notes.wording import Mood
 
 
 def note(knowledge: Knowledge, sentence: Sentence, rest: str, moods: Sequence[Mood]) -> None:
     """`rest` is the sentence less the words that gdew took as declarations."""
     introduced = [f for f in sentence.formulas if not f.links or is_declaration(f.links[0])]
-    if wording.telling_words(rest):
-        _blur_described(knowledge, sentence, introduced, bool(wording.unknown_words(rest)))
+    if telling_words(rest):
+        _blur_described(knowledge, sentence, introduced, bool(unknown_words(rest)))
     else:
         knowledge.clarify(letter for f in introduced if f.links for letter in named(f.subject))
+    _note_alteration(knowledge, sentence, rest)
     bound = {letter for text in wording.quantified(sentence) for letter in letters_in(text)}
     for formula, mood in zip(sentence.formulas, moods, strict=True):
         letters = letters_in(formula.text)
@@ -29,6 +31,13 @@ def note(knowledge: Knowledge, sentence: Sentence, rest: str, moods: Sequence[Mo
             knowledge.blur(
                 letters, f"gdew cannot impose all that line {formula.origin.line} assumes"
             )
+
+
+def _note_alteration(knowledge: Knowledge, sentence: Sentence, rest: str) -> None:
+    if word := wording.alteration(rest):
+        mentioned = [each for f in sentence.formulas if not f.links for each in named(f.text)]
+        letters = None if wording.names_a_defined_thing(rest) else mentioned
+        knowledge.unsettle(letters, f'words after its definition ("{word}") may have changed it')
 
 
 def _is_fact(formula: Formula) -> bool:

@@ -171,3 +171,81 @@ def test_bars_round_an_undeclared_capital_may_be_a_determinant(verdicts, declare
     text = r""" Let $n \in \mathbb{N}$ and $c > 0$. Define $q = |c V| + V$. Then
 \[ q = c^n |V| + V. \]"""
     assert verdicts(declared + text) == [(2, verdict)]
+
+
+LOSS = r"Let $X \in \mathbb{R}^{n \times d}$, $y \in \mathbb{R}^n$ and $f(w) = \|Xw - y\|^2$. "
+GRADIENT = r" Then $$\nabla f(w) = X^\top (Xw - y).$$"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "It is customary to halve the loss.",
+        "From now on the objective carries a factor of one half.",
+        "We divide $f$ by two.\n\nThis keeps the algebra short.",
+        "For convenience we rescale it.",
+    ],
+)
+def test_words_may_change_a_definition(checked, change):
+    finding = checked(LOSS + change + GRADIENT).items[-1]
+    assert finding.verdict == "skipped"
+
+
+def test_words_that_change_nothing_excuse_nothing(verdicts):
+    assert verdicts(LOSS + "This loss is popular." + GRADIENT) == [(1, "wrong")]
+
+
+def test_a_slip_that_needs_no_definition_outlives_a_change_to_it(verdicts):
+    text = LOSS + r"We halve the loss. Then $$(f(w) + 1)^2 = f(w)^2 + f(w) + 1.$$"
+    assert verdicts(text) == [(1, "wrong")]
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [("2", "holds"), ("", "wrong")])
+def test_an_increment_is_one_name(verdicts, factor, verdict):
+    text = rf"""Let $x, \Delta x \in \mathbb{{R}}^n$.
+Then $\|x + \Delta x\|^2 = \|x\|^2 + {factor} x^\top \Delta x + \|\Delta x\|^2$."""
+    assert verdicts(text) == [(2, verdict)]
+
+
+def test_delta_with_a_meaning_of_its_own_is_a_factor(verdicts):
+    assert verdicts(r"Let $\Delta = 2$ and $x > 0$. Then $\Delta x - x = x$.") == [(1, "holds")]
+
+
+def test_a_step_size_may_depend_on_the_total_number_of_rounds(verdicts):
+    text = r"""Let $g_t \in \mathbb{R}^d$, $\eta = 1/\sqrt{t}$ and $x_{t+1} = x_t - \eta g_t$.
+Then $$x_s - x_{s+1} = g_s / \sqrt{t}.$$"""
+    assert verdicts(text) == [(2, "holds")]
+
+
+def test_an_earlier_sections_class_gives_way_to_one_that_excludes_it(verdicts):
+    text = r"""Let $f$ be $G$-Lipschitz. \section{Next} Let $f$ be $\mu$-strongly convex.
+Then $$f(x) - f(x^*) \ge \frac{\mu}{2} \|x - x^*\|^2.$$"""
+    assert verdicts(text) == [(2, "holds")]
+
+
+def test_the_links_of_a_long_calculation_are_claims(checked):
+    text = r"""We use the usual trick and look at \begin{align}
+a + b &= b + a \\ &\le c \end{align} Hence we are done."""
+    assert [finding.verdict for finding in checked(text)] == ["proved", "skipped"]
+
+
+def test_parts_that_are_not_tied_to_the_whole_confirm_nothing(verdicts):
+    text = r"Let $f(x) = \sum_{i=1}^n \|x^{(i)}\|^2$. Then $f(a) \le f(b)$."
+    assert verdicts(text) == [(1, "skipped")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $x_i \in \mathbb{R}^{n_i}$ and let $f$ be convex. Then $f(x_1) = 2 f(x_2) + 1$.",
+        r"Let $x \in \mathbb{R}^2$ and $k \ge 3$. Then $x_k + x_k = 2 x_k$.",
+    ],
+)
+def test_sizes_that_cannot_be_drawn_are_no_crash(checked, text):
+    assert not checked(text).wrong
+
+
+def test_a_size_may_have_a_word_for_its_label(verdicts):
+    text = r"""Let $W \in \mathbb{R}^{d_{\mathrm{out}} \times d_{\mathrm{in}}}$ and
+$x \in \mathbb{R}^{d_{\mathrm{in}}}$. Then $\nabla_x \|Wx\|^2 = 2 W^\top W x$."""
+    assert verdicts(text) == [(2, "holds")]

@@ -159,3 +159,11 @@ def test_any_text_is_checked_or_refused(checked, pieces, name):
         assert name in str(error)
     else:
         assert all(1 <= finding.line <= text.count("\n") + 1 for finding in findings)
+
+
+def test_a_chapter_that_its_book_leaves_out_takes_the_macros_of_its_siblings(verdicts, tmp_path):
+    book = r"\documentclass{book} \def\two{2} \begin{document} \input{part1} \end{document}"
+    (tmp_path / "book.tex").write_text(book)
+    (tmp_path / "part1.tex").write_text(r"First. \def\two{3}")
+    assert verdicts(r"Then $\two + 2 = 4$.", "part2.tex") == [(1, "holds")]
+    assert verdicts(r"Then $\two + 2 = 4$.", "other.tex") == [(1, "skipped")]

@@ -68,6 +68,8 @@ class Context(ABC):
         """What each bound index runs over."""
         self.lenient = False
         """Whether to guess at notation with several meanings, because all are going to be tried."""
+        self.convex: set[Name] = set()
+        """The letters that are said to be convex, whether they name functions or sets."""
         self.guesses: dict[Hashable, tuple[Hashable, Mapping[Any, float]]] = {}
         self.strain = 0.0
         """How far this reading departs from the way mathematics is usually written."""

@@ -7,9 +7,17 @@ from gdew.notation import build
 from gdew.notation.expression import ZERO, Entry, Expr, Member, Relation, Symbol
 from gdew.notation.reader.calls import set_parameters
 from gdew.notation.reader.context import Context
+from gdew.notation.reader.convex import Ball, ball_named
 from gdew.notation.reader.definitions import define, define_law
 from gdew.notation.reader.indices import INDEX_LETTERS
-from gdew.notation.reader.sets import SymmetricMatrices, domain_of, listed, read_set, shape_of
+from gdew.notation.reader.sets import (
+    Space,
+    SymmetricMatrices,
+    domain_of,
+    listed,
+    read_set,
+    shape_of,
+)
 from gdew.notation.reader.symbols import new_family, spell
 from gdew.notation.reader.syntax import Chain, Items, Side, side_of
 from gdew.notation.scope import Bound, Domain
@@ -66,7 +74,12 @@ def declare(context: Context, statement: Items) -> None:
         _membership(context, chain.sides[0], span, chain.sides[1])
     elif chain.signs in (("∈",), ("⊆",)):
         space = read_set(context, chain.sides[1])
-        _membership(context, chain.sides[0], space, chain.sides[1], subset=chain.signs == ("⊆",))
+        is_subset = chain.signs == ("⊆",)
+        if is_subset and shape_of(space) and ball_named(context, chain.sides[0], shape_of(space)):
+            return
+        _membership(context, chain.sides[0], space, chain.sides[1], subset=is_subset)
+        if isinstance(space, Ball):
+            context.scope = context.scope.with_facts(context.relations(chain))
     elif chain.signs == ("∼",):
         define_law(context, chain)
     elif chain.signs[0] not in ("=", ":=", "∝", "←") or not define(context, chain):
@@ -84,6 +97,8 @@ def _function_type(context: Context, subject: Side, signature: Chain) -> None:
     spelling = spell(context, subject.only, declaring=True)
     arity = len(spelling.indices(context))
     function = new_family(context, spelling, shape_of(result), arity, "function")
+    if isinstance(result, Ball):
+        raise context.error("gdew cannot keep a function's values in this set.", signature)
     context.add(function, domain_of(context, result, signature.sides[1]))
     set_parameters(context, function, shapes)
 
@@ -91,7 +106,7 @@ def _function_type(context: Context, subject: Side, signature: Chain) -> None:
 def _membership(
     context: Context,
     subject: Side,
-    space: Expr | SymmetricMatrices,
+    space: Space,
     node: Side,
     subset: bool = False,
 ) -> None:
@@ -102,7 +117,8 @@ def _membership(
     if factor is None or spelling is None or not spelling.rest.is_bare:
         if isinstance(space, SymmetricMatrices):
             raise context.error(r"write this as … \succ 0.", subject)
-        context.scope = context.scope.with_facts([Relation("∈", context.side(subject), space)])
+        if not isinstance(space, Ball):
+            context.scope = context.scope.with_facts([Relation("∈", context.side(subject), space)])
         return
     name, shape, arity = spelling.name, shape_of(space), len(spelling.indices(context))
     domain = domain_of(context, space, node)
@@ -117,6 +133,8 @@ def _membership(
     if not shape and whole and 0 < arity == len(whole.axes) and not spelling.above:
         symbol = whole
     earlier = context.known(name, family=symbol.arity > 0)
+    if isinstance(space, Ball) and earlier and context.unify_shapes(earlier.shape, shape):
+        return
     if earlier and earlier != symbol and earlier not in context.scope.guessed:
         raise context.clash(f"{context.describe(earlier)} by an earlier declaration.", subject)
     _restrict(context, symbol, domain, subject)

@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import compress
+from typing import cast
 
 from gdew.notation import build
 from gdew.notation.domains import as_set
@@ -17,7 +18,6 @@ from gdew.notation.expression import (
     Member,
     Named,
     Number,
-    Reduce,
     Relation,
     Simplex,
     Span,
@@ -106,8 +106,7 @@ def _normalised(context: Context, chain: Chain, vector: Expr) -> Expr:
         raise context.clash(
             f"{context.describe(vector)}, but ∝ defines a probability vector.", chain
         )
-    index = Symbol(fresh_name(names_in(vector), "jki"))
-    return Div(vector, Reduce("sum", index, Span(ONE, vector.shape[0]), build.entry(vector, index)))
+    return Div(vector, build.reduced("sum", vector))
 
 
 def _define_symbol(context: Context, chain: Chain, name: Name) -> bool:
@@ -160,7 +159,7 @@ def _define_members(context: Context, chain: Chain, target: Expr) -> bool:
             return False
         _set_value(context, chain, whole, value)
         return True
-    definition = Definition(whole, value)
+    definition = _with_constants_held(context, Definition(whole, value), chain)
     if whole in walk(value):
         raise context.error(
             "this defines a member by itself; give the two different indices.", chain
@@ -178,6 +177,26 @@ def _define_members(context: Context, chain: Chain, target: Expr) -> bool:
             )
     context.scope = replace(context.scope, definitions=(*context.scope.definitions, definition))
     return True
+
+
+def _with_constants_held(context: Context, definition: Definition, chain: Chain) -> Definition:
+    """In xₜ₊₁ = xₜ − ηgₜ with η = 1/√t, the t of η may be the total number of rounds."""
+    parameters = definition.parameters
+    hiding = {
+        node: node.label
+        for node in walk(definition.value)
+        if isinstance(node, Named) and isinstance(node.label, Symbol)
+        if any(depends_on(node, parameter) for parameter in parameters)
+    }
+    if not (hiding and context.lenient):
+        return definition
+    if context.either(chain, {"running": 0.0, "held": 0.2}) == "running":
+        return definition
+    taken = names_in(*definition) | context.letters
+    renamed = {p: Symbol(p.name._replace(below=fresh_name(taken).letter)) for p in parameters}
+    value = substitute(substitute(definition.value, hiding), renamed)
+    restored = substitute(value, {label: node for node, label in hiding.items()})
+    return Definition(cast(Member, substitute(definition.target, renamed)), restored)
 
 
 def _define_function(context: Context, chain: Chain, letter: Factor, inside: Items) -> bool:

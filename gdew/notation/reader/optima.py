@@ -7,24 +7,22 @@ from gdew.notation import build
 from gdew.notation.domains import as_set, declarations_of, everywhere
 from gdew.notation.expression import (
     INFINITY,
-    ONE,
     Box,
     Expr,
     Neg,
     Optimum,
-    Reduce,
     Relation,
-    Span,
     Symbol,
 )
 from gdew.notation.names import Name
 from gdew.notation.reader import arithmetic
 from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.convex import ball_named, farthest_pair, nearest_to
 from gdew.notation.reader.reductions import read_reduction, take_terms_using
 from gdew.notation.reader.scripts import with_scripts
 from gdew.notation.reader.symbols import plain_symbol
 from gdew.notation.reader.syntax import Factor, Items, Side, Term, factors_in, mentions
-from gdew.notation.traversal import depends_on, fresh_name, names_in
+from gdew.notation.traversal import depends_on
 
 Kind = Literal["argmin", "argmax", "min", "max"]
 
@@ -46,6 +44,8 @@ def read_optimum(context: Context, cursor: Cursor) -> Expr:
     if not cursor.factors and not cursor.later:
         raise context.error("the objective is missing.", operator)
     terms = [Term(tuple(cursor.take()))] if cursor.factors else [cursor.later.popleft()]
+    if kind == "max" and (span := farthest_pair(context, operator.sub, Side(tuple(terms)))):
+        return span
     variable = _variable(context, operator.sub, Side((*terms, *cursor.later)))
     terms += take_terms_using(cursor, [variable.name])
     if kind.startswith("arg") and cursor.later:
@@ -59,6 +59,10 @@ def read_optimum(context: Context, cursor: Cursor) -> Expr:
             ):
                 raise context.error("gdew optimises over one variable at a time.", chain)
         stated = [relation for chain in chains for relation in context.relations(chain)]
+    ball = ball_named(context, chains[0].sides[-1])
+    if kind == "argmin" and ball and stated == [ball.containing(variable)]:
+        if point := nearest_to(body, variable):
+            return ball.projection(point)
     return Optimum(kind, variable, body, _constraints(context, variable, stated))
 
 
@@ -73,9 +77,7 @@ def _of_list(context: Context, kind: Kind, cursor: Cursor) -> Expr:
         return with_scripts(context, arithmetic.applied(context, kind, values, brackets), brackets)
     if len(values[0].axes) != 1:
         raise context.clash(f"{context.describe(values[0])}, but this needs a vector.", brackets)
-    index = Symbol(fresh_name(names_in(values[0]) | set(context.bound)))
-    extreme = Reduce(kind, index, Span(ONE, values[0].axes[0]), build.entry(values[0], index))
-    return with_scripts(context, extreme, brackets)
+    return with_scripts(context, build.reduced(kind, values[0]), brackets)
 
 
 def _runs_over_index(context: Context, operator: Factor, sub: Items, cursor: Cursor) -> bool:

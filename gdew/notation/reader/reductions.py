@@ -129,6 +129,9 @@ def _ranged(
     elif signs == ("≠",) and name:
         conditions.append(chain)
         return [_unstated(context, operator, name)]
+    elif signs in ((">",), ("≥",)) and name and context.lenient:
+        first = build.shifted(context.scalar(sides[1], "a sum's limit"), signs == (">",))
+        over = Span(first, _last(context, operator, name))
     elif signs and set(signs) <= {"<", "≤"}:
         return _between(context, operator, chain, waiting)
     if not name or not isinstance(over, Expr) or not (isinstance(over, Span) or is_set(over)):
@@ -175,11 +178,16 @@ def _unstated(context: Context, operator: Factor, name: Name) -> _Run:
     """An index without limits runs over its declared range, or over all that it indexes."""
     index = Symbol(name)
     domain = context.scope.domain(index)
-    if operator.sup and operator.sup.side:
-        return _Run(index, Span(ONE, read_size(context, operator.sup.side)))
-    if domain.integer and domain.lower and domain.upper and index not in context.scope.guessed:
+    is_declared = domain.integer and index not in context.scope.guessed and not operator.sup
+    if is_declared and domain.lower and domain.upper:
         return _Run(index, Span(domain.lower.value, domain.upper.value))
-    return _Run(index, Span(ONE, context.size((context.formula, operator.start, name))))
+    return _Run(index, Span(ONE, _last(context, operator, name)))
+
+
+def _last(context: Context, operator: Factor, name: Name) -> Expr:
+    if operator.sup and operator.sup.side:
+        return read_size(context, operator.sup.side)
+    return context.size((context.formula, operator.start, name))
 
 
 def _reach(context: Context, operator: Factor, names: Sequence[Name], cursor: Cursor) -> Side:

@@ -19,6 +19,7 @@ from gdew.notation.expression import (
     is_set,
 )
 from gdew.notation.reader.context import Context
+from gdew.notation.reader.convex import Ball, ball_named
 from gdew.notation.reader.syntax import Factor, Fence, Items, Side, factors_in, items_of, side_of
 from gdew.notation.scope import Bound, Domain
 from gdew.notation.traversal import free_symbols
@@ -31,9 +32,13 @@ class SymmetricMatrices(NamedTuple):
     definite: Literal["", "semi", "strict"]
 
 
+Space = Expr | SymmetricMatrices | Ball
+
+
 def read_size(context: Context, side: Side) -> Expr:
     """A dimension or a sum's limit. Letters that are new there count something."""
-    for factor in factors_in(side):
+    labels = {part for f in factors_in(side) if f.sub for part in factors_in(f.sub)}
+    for factor in (factor for factor in factors_in(side) if factor not in labels):
         if factor.kind == "LETTER" and factor.is_bare and factor.name not in context.bound:
             symbol = context.known(factor.name)
             if symbol is None or (symbol in context.scope.guessed and not symbol.shape):
@@ -64,6 +69,8 @@ def read_shape(context: Context, script: Items | None) -> Shape:
         ):
             raise context.error("a size must be a positive integer.", script)
         for symbol in free_symbols(size):
+            if symbol.arity or symbol.shape or symbol.role != "value":
+                raise context.error("gdew does not read a size that varies with an index.", script)
             context.add_size(symbol)
     return _trimmed(shape)
 
@@ -72,7 +79,9 @@ def _trimmed(shape: Shape) -> Shape:
     return _trimmed(shape[:-1]) if shape and shape[-1] == ONE else shape
 
 
-def read_set(context: Context, side: Side) -> Expr | SymmetricMatrices:
+def read_set(context: Context, side: Side) -> Space:
+    if ball := ball_named(context, side):
+        return ball
     factor = side.only
     if factor is None:
         raise context.error(_EXPECTED, side)
@@ -164,8 +173,10 @@ def listed(context: Context, sides: list[Side], shape: Shape = ()) -> Expr:
     )
 
 
-def shape_of(space: Expr | SymmetricMatrices) -> Shape:
+def shape_of(space: Space) -> Shape:
     """The shape of the set's elements."""
+    if isinstance(space, Ball):
+        return space.centre.shape
     if isinstance(space, SymmetricMatrices):
         return (space.size, space.size)
     if isinstance(space, Simplex):
@@ -173,8 +184,10 @@ def shape_of(space: Expr | SymmetricMatrices) -> Shape:
     return space.sizes if isinstance(space, Box | Listed) else ()
 
 
-def domain_of(context: Context, space: Expr | SymmetricMatrices, node: Side) -> Domain:
+def domain_of(context: Context, space: Space, node: Side) -> Domain:
     match space:
+        case Ball():
+            return Domain()
         case SymmetricMatrices():
             return Domain(symmetric=True, definite=space.definite)
         case Simplex():

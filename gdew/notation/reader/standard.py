@@ -11,13 +11,11 @@ from gdew.notation.expression import (
     ArrayFunction,
     ArrayFunctionName,
     Branch,
-    Call,
     Cases,
     Derivative,
     Div,
     Expr,
     Mul,
-    Named,
     Neg,
     Power,
     Reduce,
@@ -36,6 +34,7 @@ from gdew.notation.reader.patterns import read_column
 from gdew.notation.reader.probability import divergence, is_normal, normal_density, read_moment
 from gdew.notation.reader.scripts import with_scripts
 from gdew.notation.reader.syntax import Factor, Items
+from gdew.notation.shorthand import sigmoid, standard
 from gdew.notation.traversal import fresh_name, names_in
 
 _SPECTRAL: dict[tuple[str, str], ArrayFunctionName] = {
@@ -153,12 +152,6 @@ def _unbracketed(context: Context, operator: Factor, cursor: Cursor) -> Expr:
     return value
 
 
-def _named(word: str, arguments: list[Expr], value: Expr) -> Expr:
-    return Named(
-        Call(Symbol(Name(word), value.shape, role="function"), tuple(arguments)), value, True
-    )
-
-
 def _evaluate(context: Context, word: str, arguments: list[Expr], node: Factor) -> Expr:
     count = {"KL": 2, "beta": 2, "normal": 3, "gamma density": 3, "beta density": 3}.get(word, 1)
     if len(arguments) != count:
@@ -167,10 +160,10 @@ def _evaluate(context: Context, word: str, arguments: list[Expr], node: Factor) 
     if word in FUNCTIONS:
         return arithmetic.applied(context, word, arguments, node)
     if word in ("KL", "softmax", "logsumexp"):
-        return _named(word, arguments, _of_vectors(context, word, arguments, node))
+        return standard(word, tuple(arguments), _of_vectors(context, word, arguments, node))
     match word:
         case "sigmoid":
-            return _named(word, arguments, sigmoid(first))
+            return sigmoid(first)
         case "softplus":
             return Apply("log", (build.add(ONE, Apply("exp", (first,))),))
         case "logit":
@@ -195,7 +188,7 @@ def _evaluate(context: Context, word: str, arguments: list[Expr], node: Factor) 
             )
             return Div(Mul(tuple(powers)), _evaluate(context, "beta", arguments[1:], node))
         case "normal":
-            return _named(word, arguments, normal_density(context, *arguments, node=node))
+            return standard(word, tuple(arguments), normal_density(context, *arguments, node=node))
         case "logdet":
             return Apply("log", (_evaluate(context, "det", arguments, node),))
         case "diag" if len(first.axes) == 1:
@@ -210,10 +203,6 @@ def _evaluate(context: Context, word: str, arguments: list[Expr], node: Factor) 
         case "trace" | "det" | "eigmax" | "eigmin":
             return ArrayFunction(word, arithmetic.square(context, first, node, word))
     raise context.clash(f"{context.describe(first)}, but this needs a matrix.", node)
-
-
-def sigmoid(argument: Expr) -> Expr:
-    return Div(ONE, build.add(ONE, Apply("exp", (build.neg(argument),))))
 
 
 def _of_vectors(context: Context, word: str, arguments: list[Expr], node: Factor) -> Expr:

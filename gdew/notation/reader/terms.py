@@ -31,6 +31,7 @@ from gdew.notation.reader import arithmetic
 from gdew.notation.reader.brackets import evaluated_at, read_environment, read_fence
 from gdew.notation.reader.calls import is_call, read_call
 from gdew.notation.reader.context import Context, Cursor
+from gdew.notation.reader.convex import Ball, projected_on, read_diameter, read_projection
 from gdew.notation.reader.derivatives import is_leibniz, read_leibniz, read_nabla
 from gdew.notation.reader.indices import indexed, is_index, read_index, split_indices
 from gdew.notation.reader.integrals import read_integral, read_limit
@@ -62,7 +63,7 @@ _OPERATORS: dict[str, Callable[[Context, Cursor], Expr]] = {
     "partial": read_nabla,
     **dict.fromkeys(("min", "max", "argmin", "argmax"), read_optimum),
 }
-_STANDARD = {*NAMED_OPERATORS.values(), "E", "indicator"} - {"arg"}
+_STANDARD = {*NAMED_OPERATORS.values(), "E", "indicator"} - {"arg", "diam"}
 
 
 class TermReader(Context):
@@ -136,6 +137,8 @@ class TermReader(Context):
             return read_standard(self, factor.text, cursor)
         if word := standard_word(self, factor, following):
             return read_standard(self, word, cursor)
+        if ball := projected_on(self, factor, following):
+            return read_projection(self, ball, cursor)
         if is_leibniz(factor):
             return read_leibniz(self, cursor)
         if is_call(self, factor, following):
@@ -152,6 +155,8 @@ class TermReader(Context):
             return self._number(factor)
         if factor.kind == "LETTER":
             return self._letter(factor, cursor)
+        if factor.is_word("diam"):
+            return read_diameter(self, factor, cursor)
         if factor.is_word("infty"):
             return INFINITY
         what = {"TEXT": "prose", "WORD": "this sign"}.get(factor.kind, factor.text)
@@ -256,8 +261,12 @@ class TermReader(Context):
 
     def _membership(self, chain: Chain) -> list[Relation]:
         element, space = self.side(chain.sides[-2]), read_set(self, chain.sides[-1])
+        if element == ZERO:
+            element = build.zeros(shape_of(space))
         if not self.unify_shapes(element.shape, shape_of(space)):
             raise self.clash(f"{self.describe(element)}, which this set's elements are not.", chain)
+        if isinstance(space, Ball):
+            return [space.containing(element)]
         if not isinstance(space, SymmetricMatrices):
             return [Relation(cast(RelationSign, chain.signs[-1]), element, space)]
         if space.definite:

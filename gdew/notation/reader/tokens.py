@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gdew.errors import NotationError, Place
-from gdew.notation.names import Name
+from gdew.notation.names import INCREMENT, Name
 from gdew.notation.reader import vocabulary as words
 
 MAX_LENGTH = 20_000
@@ -106,12 +106,12 @@ class _Lexer:
         tokens: list[Token] = []
         while pieces:
             piece = pieces.popleft()
-            if piece.text == r"\over":
+            if piece.text in words.INFIXES:
                 parts = (tokens, self.sequence(pieces))
-                tokens = [Token("COMMAND", "frac", piece.start, piece.end)]
+                tokens = [Token("COMMAND", words.INFIXES[piece.text], piece.start, piece.end)]
                 tokens += [t for part in parts for t in _braced(part, piece.start, piece.end)]
             elif unicodedata.combining(piece.text[0]) and tokens and piece.text in words.ACCENTS:
-                tokens[-1:] = self.accented(tokens[-1:], piece)
+                tokens[-1:] = self.accented(tokens[-1:], piece, words.ACCENTS[piece.text])
             else:
                 tokens += self.read(piece, pieces)
         self.depth -= 1
@@ -231,7 +231,10 @@ class _Lexer:
             self.raw_argument(piece, pieces)
             return []
         if text in words.WRAPPERS | words.OVERLAYS:
-            return self.plain_group(self.argument(piece, pieces), pieces)
+            tokens = self.argument(piece, pieces)
+            if text == r"\mathord" and len(tokens) == 2 and tokens[0].text == "Delta":
+                return self.accented(tokens[1:], piece, INCREMENT)
+            return self.plain_group(tokens, pieces)
         if text == r"\substack":
             rows = self.argument(piece, pieces)
             return [t._replace(kind="SEPARATOR", text=",") if t.kind == "ROW" else t for t in rows]
@@ -322,7 +325,8 @@ class _Lexer:
             return [token._replace(bold=True) for token in tokens]
         if command in words.SCRIPT:
             return [t._replace(name=t.name._replace(script=True)) for t in tokens]
-        return self.accented(tokens, piece) if command in words.ACCENTS else tokens
+        accent = words.ACCENTS.get(command)
+        return self.accented(tokens, piece, accent) if accent else tokens
 
     def mixed_text(self, piece: _Piece, inside: deque[_Piece]) -> list[Token]:
         r"""\text{if $x > 0$}: words and mathematics by turns."""
@@ -335,13 +339,13 @@ class _Lexer:
         read = (self.sequence(p) if at % 2 else self.font(piece, p) for at, p in enumerate(parts))
         return [token for tokens in read for token in tokens]
 
-    def accented(self, tokens: list[Token], accent: _Piece) -> list[Token]:
+    def accented(self, tokens: list[Token], mark: _Piece, accent: str) -> list[Token]:
         scripted = len(tokens) == 1 or (len(tokens) > 1 and tokens[1].kind in ("CARET", "UNDER"))
         if not scripted or tokens[0].kind != "LETTER" or tokens[0].name.accent:
-            raise self.error("gdew reads an accent only over a single plain letter.", accent)
-        name = tokens[0].name._replace(accent=words.ACCENTS[accent.text])
+            raise self.error("gdew reads an accent only over a single plain letter.", mark)
+        name = tokens[0].name._replace(accent=accent)
         return [
-            tokens[0]._replace(name=name, start=min(accent.start, tokens[0].start)),
+            tokens[0]._replace(name=name, start=min(mark.start, tokens[0].start)),
             *tokens[1:],
         ]
 

@@ -116,6 +116,7 @@ NAMED_OPERATORS |= _aliases(
         "trace": "tr Tr trace Trace",
         "rank": "rank",
         "diag": "diag Diag",
+        "diam": "diam",
         "cot": "cot",
         "sec": "sec",
         "sech": "sech",
@@ -162,6 +163,7 @@ ACCENTS = _aliases(
 )
 FRACTIONS = {r"\frac", r"\tfrac", r"\dfrac", r"\cfrac", r"\nicefrac"}
 BINOMIALS = {r"\binom", r"\tbinom", r"\dbinom"}
+INFIXES = {r"\over": "frac", r"\choose": "binom"}
 SIZED = {
     f"\\{size}{side}": side
     for size in ("big", "Big", "bigg", "Bigg")
@@ -170,38 +172,11 @@ SIZED = {
 WRAPPERS = {r"\mathop", r"\mathrel", r"\mathbin", r"\mathord", r"\boxed", r"\smash", r"\ensuremath"}
 WRAPPERS |= {r"\cancel", r"\bcancel", r"\mathclap", r"\mathnormal", r"\mathopen", r"\mathclose"}
 OVERLAYS = {r"\alert", r"\only", r"\uncover", r"\visible", r"\onslide"}
-WITH_IGNORED_ARGUMENT = {
-    *[
-        r"\label",
-        r"\tag",
-        r"\phantom",
-        r"\hphantom",
-        r"\vphantom",
-        r"\hspace",
-        r"\color",
-        r"\textcolor",
-    ],
-    *[r"\stackrel", r"\overset"],
-}
+WITH_IGNORED_ARGUMENT = {r"\label", r"\tag", r"\hspace", r"\color", r"\textcolor", r"\stackrel"}
+WITH_IGNORED_ARGUMENT |= {r"\overset", r"\phantom", r"\hphantom", r"\vphantom"}
 BRACED_NOTES = {r"\underbrace", r"\overbrace"}
-IGNORED = {
-    *[
-        r"\,",
-        r"\;",
-        r"\:",
-        r"\!",
-        r"\>",
-        r"~",
-        r"\quad",
-        r"\qquad",
-        r"\enspace",
-        r"\thinspace",
-        r"\displaystyle",
-        r"\textstyle",
-    ],
-    *[r"\scriptstyle", r"\limits", r"\nolimits", r"\nonumber", r"\notag", r"\qedhere"],
-    "\\ ",
-    "\\\n",
-}
+IGNORED = {r"\,", r"\;", r"\:", r"\!", r"\>", "~", "\\ ", "\\\n", r"\quad", r"\qquad", r"\enspace"}
+IGNORED |= {r"\thinspace", r"\displaystyle", r"\textstyle", r"\scriptstyle", r"\limits"}
+IGNORED |= {r"\nolimits", r"\nonumber", r"\notag", r"\qedhere"}
 MATRICES = {"matrix", "pmatrix", "bmatrix", "smallmatrix", "array"}
 CASES = {"cases", "dcases"}
