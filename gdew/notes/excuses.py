@@ -194,7 +194,20 @@ def alteration(task: Task, reading: Reading) -> str:
     return ""
 
 
-def possible_determinant(reading: Reading) -> str:
+def notation(task: Task, reading: Reading) -> str:
+    """An excuse if the symbols or the brackets may not mean what gdew took them to."""
+    if reading.is_forced:
+        return "gdew had to read one of its letters in an unlikely way"
+    items = layout(task.link.left)
+    fence = items.only if items else None
+    inside = fence.fenced("|‖⟨") if fence and not fence.sub else None
+    if inside and not (task.is_asserted or task.is_later_link) and reading.statement.sign == "=":
+        if all(chain.only and chain.only.kind == "LETTER" for chain in inside.chains):
+            return "it may define the brackets on its left"
+    return _possible_determinant(reading) or _possible_size(reading)
+
+
+def _possible_determinant(reading: Reading) -> str:
     """An excuse if bars round a capital were read as an absolute value on a guess."""
     for node in reading.nodes():
         if isinstance(node, Apply) and node.function == "abs":
@@ -206,7 +219,7 @@ def possible_determinant(reading: Reading) -> str:
     return ""
 
 
-def possible_size(reading: Reading) -> str:
+def _possible_size(reading: Reading) -> str:
     """An excuse if a determinant is of a matrix whose size may be an integer of the formula."""
     scope, used = reading.scope, free_symbols(reading.statement)
     counts = [s for s in used if scope.domain(s).integer and s not in scope.sizes]

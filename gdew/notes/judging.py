@@ -163,7 +163,7 @@ class _Trial:
         if not task.hedge and (change := excuses.alteration(task, reading)):
             return self._despite(change)
         reason = task.hedge or excuses.inexactness(task, reading, finding)
-        reason = reason or excuses.possible_determinant(reading) or excuses.possible_size(reading)
+        reason = reason or excuses.notation(task, reading)
         repair = None
         if not reason:
             obstacle = "".join(self.obstacles[:1]).rstrip(".")

@@ -32,6 +32,8 @@ Result = TypeVar("Result")
 
 _USUALLY_POSITIVE = {*"LMRGD", "eta", "alpha", "beta", "gamma", "lambda", "sigma", "tau", "kappa"}
 _USUALLY_POSITIVE |= {"rho", "epsilon"}
+_FORCED = 2.0
+_UNTESTABLE = ("≈", "∼", "∝", "←")
 _SPARE_CONSTANTS = {"smooth": "L", "lipschitz": "G", "strongly_convex": r"\mu"}
 
 
@@ -40,10 +42,12 @@ class Reading:
     statement: Relation
     scope: Scope
     functions: Mapping[Symbol, FunctionClass]
-    used: tuple[Premise, ...]
-    unread: tuple[Premise, ...]
+    used: tuple[Premise, ...] = ()
+    unread: tuple[Premise, ...] = ()
     strain: float = 0.0
     """How much less natural this is than the first reading."""
+    is_forced: bool = False
+    """Whether some letter had to be taken against its looks, as a bold one for a scalar."""
     is_transposed: bool = False
     """Whether a row had to be compared with a column."""
 
@@ -63,16 +67,9 @@ def link_readings(link: Link, premises: Sequence[Premise]) -> Iterator[Reading]:
         lambda reader, used: _read(reader, link, used), _compatible(premises, link), ()
     )
     unread = tuple(premise for premise in premises if premise not in used)
-    for (statement, functions, is_transposed), scope, strain in found:
-        yield Reading(
-            statement=statement,
-            scope=_with_conventions(statement, scope),
-            functions=functions,
-            used=tuple(used),
-            unread=unread,
-            strain=strain,
-            is_transposed=is_transposed,
-        )
+    for reading, scope, strain in found:
+        scope = _with_conventions(reading.statement, scope)
+        yield replace(reading, scope=scope, used=tuple(used), unread=unread, strain=strain)
 
 
 def _compatible(premises: Sequence[Premise], link: Link) -> list[Premise]:
@@ -150,6 +147,8 @@ def _declare(reader: Reader, premises: Sequence[Premise]) -> None:
     for premise in premises:
         if premise.kind in ("fact", "bound"):
             reader.assume(premise.text)
+            if any(fact.sign in _UNTESTABLE for fact in reader.scope.facts[-1:]):
+                raise NotationError("gdew cannot impose this.", Place(premise.text, 0, 1))
         elif premise.trait is None:
             facts = reader.scope.facts
             reader.declare(premise.text)
@@ -164,9 +163,7 @@ def _declare(reader: Reader, premises: Sequence[Premise]) -> None:
                 )
 
 
-def _read(
-    reader: Reader, link: Link, premises: Sequence[Premise]
-) -> tuple[Relation, dict[Symbol, FunctionClass], bool]:
+def _read(reader: Reader, link: Link, premises: Sequence[Premise]) -> Reading:
     _declare(reader, premises)
     relation = reader.chain(_as_read(link))
     left, right = (reader.side(side) for side in relation.sides)
@@ -178,8 +175,13 @@ def _read(
     )
     if is_transposed:
         right, reader.strain = build.transpose(right), reader.strain + 2
-    statement = reader.related(relation.signs[0], left, right, relation)
-    return statement, _classes(reader, premises), is_transposed
+    return Reading(
+        statement=reader.related(relation.signs[0], left, right, relation),
+        functions=_classes(reader, premises),
+        scope=reader.scope,
+        is_forced=reader.boldest_guess >= _FORCED,
+        is_transposed=is_transposed,
+    )
 
 
 def _classes(reader: Reader, premises: Sequence[Premise]) -> dict[Symbol, FunctionClass]:

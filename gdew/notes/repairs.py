@@ -19,6 +19,7 @@ from gdew.notation.expression import (
     Member,
     Named,
     Neg,
+    Norm,
     Optimum,
     Relation,
     Symbol,
@@ -89,6 +90,8 @@ def _is_slip(edit: Edit) -> bool:
     """Whether an unstated property, such as symmetry, is unlikely to make the edit unnecessary."""
     if edit.kind == "insert":
         return not isinstance(edit.after, Apply)  # A lost factor; but |x| is x where x > 0.
+    if isinstance(edit.before, Norm) and isinstance(edit.after, Norm):
+        return False  # The words may have said which norm is meant.
     if edit.kind == "symbol":
         names = (
             part.name if isinstance(part, Symbol) else None for part in (edit.before, edit.after)

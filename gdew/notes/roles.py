@@ -19,7 +19,8 @@ _CHECKED_SIGNS = set("=≠<≤>≥≻⪰≺⪯∝")
 _ORDER_OF_GROWTH = re.compile(
     r"(?<![a-zA-Z\\_])(?:[Oo]|\\mathcal\s*\{?O\}?|\\Theta|\\Omega)\s*(?:\\left|\\[bB]igg?l?)?\("
 )
-_PROBABILITY = re.compile(r"\\Pr\b|\\mathbb\s*\{?P|\bP\s*\([^()]*[<=>]")
+_PROBABILITY = re.compile(r"\\Pr\b|\{Pr\}|\\math(?:bb|ds)\s*\{?P|\bP\s*\([^()]*[<=>]")
+_NUMBER_SET = re.compile(r"\\math(?:bb|ds)\s*\{?[RNZ]")
 _NO_PROBABILITY = "gdew does not check general probability."
 _ANEW = "it may define this anew"
 _CONSTANTS = {Name(letter) for letter in ("pi", "e", "I", "d")}
@@ -118,7 +119,7 @@ class Casting:
             self._record(link, "a declaration", self._assume(link, voice.reach), voice, alone=True)
         elif sign == "∼":
             self._distribution(link, voice)
-        elif sign == "→" and (is_assumed or named(link.left)):
+        elif sign == "→" and (is_assumed or named(link.left) or _NUMBER_SET.match(link.left)):
             return
         elif is_assumed and voice.is_tentative and sign in _CHECKED_SIGNS:
             self._claim(link, before, replace(voice, is_condition=True), "an assumption")

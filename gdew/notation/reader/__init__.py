@@ -20,6 +20,7 @@ class Reader(TermReader):
     """Reads formulas one after another, each in the scope that the earlier ones built."""
 
     def _parsed(self, formula: str) -> Items:
+        self.give_up_if_outdone()
         items = parse(formula)
         self.formula = formula
         self.letters |= {factor.name for factor in factors_in(items)}

@@ -41,6 +41,8 @@ def function_spelling(context: Context, factor: Factor) -> Spelling:
     primes = factor.primes
     if factor.sup and factor.sup.factors and all(f.is_word("prime") for f in factor.sup.factors):
         primes, factor = len(factor.sup.factors), replace(factor, sup=None)
+    if not primes:
+        return spell(context, factor)
     spelling = spell(context, replace(factor, primes=0))
     return replace(spelling, rest=replace(spelling.rest, primes=primes))
 

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Any, TypeVar
 
 from gdew.errors import NotationError, Place, ShapeError
@@ -33,6 +34,12 @@ class Plan:
     """Names whose numbered subscripts pick members, since a letter does so somewhere."""
     first_rank: int | None = None
     """Start from vectors for the usual letters (1), or from scalars for all but bold ones (0)."""
+    ceiling: float = inf
+    """The cost of the best reading so far: an attempt that reaches it is given up."""
+
+
+class Outdone(Exception):
+    """An attempt can no longer beat the best reading."""
 
 
 @dataclass
@@ -142,6 +149,16 @@ class Context(ABC):
     def cost(self) -> float:
         return self.strain + sum(costs[choice] for choice, costs in self.guesses.values())
 
+    def give_up_if_outdone(self) -> None:
+        if self.plan.ceiling < inf and self.cost >= self.plan.ceiling:
+            raise Outdone
+
+    @property
+    def boldest_guess(self) -> float:
+        """By how much the least likely of the guesses is costlier than its best alternative."""
+        excesses = (costs[choice] - min(costs.values()) for choice, costs in self.guesses.values())
+        return max(excesses, default=0.0)
+
     def size(self, key: Hashable) -> Expr:
         """A size that follows from use."""
         if key in self.plan.sizes:
@@ -175,9 +192,12 @@ class Context(ABC):
         return self.scope.symbols.get((name, family))
 
     def add(self, symbol: Symbol, domain: Domain | None = None, *, guessed: bool = False) -> Symbol:
-        self.scope = self.scope.with_symbol(symbol, domain)
-        others = self.scope.guessed - {symbol}
-        self.scope = replace(self.scope, guessed=others | {symbol} if guessed else others)
+        scope, key = self.scope, (symbol.name, symbol.arity > 0)
+        if scope.symbols.get(key) != symbol or domain not in (None, scope.domains.get(symbol)):
+            scope = scope.with_symbol(symbol, domain)
+        if guessed != (symbol in scope.guessed):
+            scope = replace(scope, guessed=scope.guessed ^ {symbol})
+        self.scope = scope
         return symbol
 
     def add_size(self, symbol: Symbol) -> None:

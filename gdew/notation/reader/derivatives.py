@@ -85,12 +85,46 @@ def read_leibniz(context: Context, cursor: Cursor) -> Expr:
         wrts = [(wrts[0][0], 1)]
     if sum(order for _, order in wrts) != _order(context, above[0]):
         raise context.error("the orders above and below the line differ.", fraction)
-    operand = Cursor(deque(above[1:])) if above[1:] else cursor
-    value = _differentiate(context, fraction, wrts, operand, whole=operand is not cursor)
+    if len(above) == 2 and _is_point(context, above[1], cursor.next):
+        value = _at_point(context, above[1], wrts, cursor)
+    else:
+        operand = Cursor(deque(above[1:])) if above[1:] else cursor
+        value = _differentiate(context, fraction, wrts, operand, whole=operand is not cursor)
     if in_square:
         root = context.scalar(side_of([wrts[0][0]]), "a squared variable")
         value = build.div(value, build.mul(build.number(2), root))
     return with_scripts(context, _laid_out(context, value, fraction), fraction)
+
+
+def _is_point(context: Context, function: Factor, following: Factor | None) -> bool:
+    """Whether the brackets in df/dx (a) hold the point, rather than a factor."""
+    if following is None or not following.fenced() or not is_call(context, function, following):
+        return False
+    return context.either(following, {"point": 0.0, "factor": 0.5}) == "point"
+
+
+def _at_point(context: Context, function: Factor, wrts: Sequence[Wrt], cursor: Cursor) -> Expr:
+    """∂f/∂x (a), where x names an argument of f, or a coordinate of its only argument."""
+    cursor.factors.appendleft(function)
+    head, arguments, letter, brackets = read_application(context, cursor)
+    parameters = [parameter.name for parameter in context.scope.parameters[function_of(head)]]
+    (variable, order), *others = wrts
+    if others or not letter.is_bare:
+        raise context.error("gdew cannot tell which derivative is taken at this point.", brackets)
+    if variable.name in parameters and not variable.sub:
+        position = parameters.index(variable.name)
+    else:
+        own = [variable.name in names_in(argument) for argument in arguments]
+        position = own.index(True) if own.count(True) == 1 else 0
+        if own.count(True) != 1 and arguments[1:]:
+            raise context.error("gdew cannot tell which argument this names.", variable)
+    value = called(context, head, arguments, brackets, order=order, position=position)
+    if variable.sub and arguments[position].shape:
+        place = _place(context, variable)
+        if not isinstance(place, Entry):
+            raise context.error("gdew cannot tell which coordinate this names.", variable)
+        value = indexed(context, value, place.indices * order, brackets)
+    return with_scripts(context, value, brackets)
 
 
 def _laid_out(context: Context, derivative: Expr, node: Factor) -> Expr:
@@ -167,9 +201,9 @@ def _of_call(
     """∇f(a): the derivative of f, taken at a. None if the variable reaches further than that."""
     head, arguments, letter, brackets = read_application(context, cursor)
     mark = brackets.sup.side.terms[0] if brackets.sup and brackets.sup.side else None
-    script_is_outside = mark is None or (
-        not whole and (mark.negative or is_transpose(mark.factors[0]))
-    )
+    # ∇²f(x)⁻¹ inverts the Hessian, but d/dx f(x)⁻¹ differentiates the inverse.
+    inverts = bool(mark and mark.negative) and (not wrts or wrts[0][1] == 2)
+    script_is_outside = mark is None or (not whole and (inverts or is_transpose(mark.factors[0])))
     if letter.sup and letter.sup.only and is_transpose(letter.sup.only) and not brackets.sup:
         letter, brackets = replace(letter, sup=None), replace(brackets, sup=letter.sup)
         mark, script_is_outside = None, True

@@ -5,14 +5,16 @@ guess is to how strained the formula then becomes, and a local search lowers tha
 """
 
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
+from math import inf
 from typing import Generic, TypeVar
 
 from gdew.errors import NotationError
 from gdew.notation.expression import Expr, Symbol
 from gdew.notation.names import Name
-from gdew.notation.reader.context import Context, Plan, is_unknown
+from gdew.notation.reader.context import Context, Outdone, Plan, is_unknown
 from gdew.notation.scope import Scope
 from gdew.notation.traversal import fresh_name
 
@@ -102,10 +104,17 @@ class Search(Generic[Reader, Result]):
             if is_stuck and changes == 2:
                 break
             near = self._neighbours(best, changes, _RECENT if is_stuck else 0)
-            plans = islice(near, max(0, MAX_ATTEMPTS - self._attempts))
-            better = next((a for a in map(self._attempt, plans) if a.cost < best.cost - 1e-9), None)
+            better = self._first_below(best.cost - 1e-9, near)
             best, changes = (better, 1) if better else (best, changes + 1)
         return best
+
+    def _first_below(self, cost: float, plans: Iterator[Plan]) -> Attempt[Result] | None:
+        for plan in islice(plans, max(0, MAX_ATTEMPTS - self._attempts)):
+            with suppress(Outdone):
+                if (attempt := self._attempt(replace(plan, ceiling=cost))).cost < cost:
+                    attempt.context.plan = replace(attempt.context.plan, ceiling=inf)
+                    return attempt
+        return None
 
     def _neighbours(
         self, attempt: Attempt[Result], changes: int, recent: int = 0

@@ -53,7 +53,7 @@ def parse(formula: str) -> Items:
 
 
 def _joined(tokens: list[Token], formula: str) -> list[Token]:
-    r"""Signs that are typed in two pieces: \arg\min, : =, and \left| \left|."""
+    r"""Signs that are typed in two pieces: \arg\min, : =, \mid\mid and \left| \left|."""
     joined: list[Token] = []
     for token in tokens:
         before = joined[-1] if joined else token._replace(kind="")
@@ -72,7 +72,7 @@ def _joined(tokens: list[Token], formula: str) -> list[Token]:
             before.kind == token.kind
             and before.text == token.text == "|"
             and _is_half_of_norm(formula[token.start : token.end])
-        ):
+        ) or (before.kind == token.kind == "SEPARATOR" and before.text == token.text == "|"):
             joined[-1] = before._replace(text="‖", end=token.end)
         elif (before.kind == token.kind == "SEPARATOR" and before.text == ",") or (
             before.kind == "SEPARATOR" and token.kind in ("CELL", "ROW", "END")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from gdew.notation import build
 from gdew.notation.expression import (
@@ -148,11 +149,19 @@ def count_to(context: Context, last: Term | Side) -> None:
             read_size(context, factor.sub.side)
 
 
-def continued_sum(context: Context, before: list[Expr], last: Expr, node: Syntax) -> list[Expr]:
-    """The terms `before` the dots, with those of the pattern gathered into a sum up to `last`."""
+def continued(
+    context: Context,
+    operation: Literal["sum", "prod"],
+    before: Sequence[Expr],
+    last: Expr,
+    node: Syntax,
+) -> list[Expr]:
+    """The terms or factors `before` the dots, with those of the pattern gathered up to `last`."""
     try:
+        if operation == "prod" and last.shape:
+            raise _NoPatternError
         at = _first_of_run(before, last)
-        return [*before[:at], Reduce("sum", *_run(context, before[at], last))]
+        return [*before[:at], Reduce(operation, *_run(context, before[at], last))]
     except _NoPatternError:
         raise _refusal(context, node) from None
 

@@ -18,6 +18,7 @@ from gdew.notation.expression import (
     Symbol,
     is_set,
 )
+from gdew.notation.names import Name
 from gdew.notation.reader.context import Context
 from gdew.notation.reader.convex import Ball, ball_named
 from gdew.notation.reader.syntax import Factor, Fence, Items, Side, factors_in, items_of, side_of
@@ -87,7 +88,9 @@ def read_set(context: Context, side: Side) -> Space:
         raise context.error(_EXPECTED, side)
     mark = factor.sub.only.text if factor.sub and factor.sub.only else ""
     if factor.is_word("reals", "naturals", "integers"):
-        return _numbers(context, factor, mark)
+        return _numbers(context, factor, factor.text, mark)
+    if factor.name == Name("R") and factor.bold and not context.known(factor.name):
+        return _numbers(context, factor, "reals", mark)
     if factor.is_word("symmetric") or (factor.text == "S" and factor.sup and mark in ("+", "++")):
         size = (read_shape(context, factor.sup) or (context.size_at(factor),))[0]
         return SymmetricMatrices(size, "strict" if mark == "++" else "semi" if mark else "")
@@ -107,18 +110,18 @@ _EXPECTED = (
 )
 
 
-def _numbers(context: Context, factor: Factor, mark: str) -> Box:
+def _numbers(context: Context, factor: Factor, kind: str, mark: str) -> Box:
     sup = factor.sup
     if sup and sup.only and sup.only.kind == "MARK":
         mark, sup = sup.only.text, None
     if mark not in _SIGNS or (factor.sub and not mark):
         raise context.error(_EXPECTED, factor)
     sign, shape = _SIGNS[mark], read_shape(context, sup)
-    if factor.text == "reals":
+    if kind == "reals":
         return Box(ZERO if sign else Neg(INFINITY), INFINITY, shape, (sign == "≥", False))
-    if factor.text == "integers" and not sign:
+    if kind == "integers" and not sign:
         return Box(Neg(INFINITY), INFINITY, shape, integer=True)
-    has_zero = sign == "≥" and (mark, factor.text) != ("+", "naturals")
+    has_zero = sign == "≥" and (mark, kind) != ("+", "naturals")
     return Box(ZERO if has_zero else ONE, INFINITY, shape, (True, False), integer=True)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from gdew.notation.names import Name
 from gdew.notation.reader.tokens import Token
@@ -139,6 +140,11 @@ class Items:
     chains: tuple[Chain, ...]
     separators: tuple[str, ...] = ()
 
+    @cached_property
+    def all_factors(self) -> tuple[Factor, ...]:
+        """Kept, since a search reads one formula hundreds of times."""
+        return tuple(_factors_in(self))
+
     @property
     def start(self) -> int:
         return self.chains[0].start
@@ -174,6 +180,10 @@ def items_of(factors: Sequence[Factor]) -> Items:
 
 def factors_in(node: Syntax) -> Iterator[Factor]:
     """Every factor in `node`, at any depth, in reading order."""
+    return iter(node.all_factors) if isinstance(node, Items) else _factors_in(node)
+
+
+def _factors_in(node: Syntax) -> Iterator[Factor]:
     parts: Sequence[Syntax | None]
     match node:
         case Factor(base=base):

@@ -36,7 +36,7 @@ from gdew.notation.reader.derivatives import is_leibniz, read_leibniz, read_nabl
 from gdew.notation.reader.indices import indexed, is_index, read_index, split_indices
 from gdew.notation.reader.integrals import read_integral, read_limit
 from gdew.notation.reader.optima import read_optimum
-from gdew.notation.reader.patterns import continued_sum, count_to, is_dots, series
+from gdew.notation.reader.patterns import continued, count_to, is_dots, series
 from gdew.notation.reader.reductions import read_reduction
 from gdew.notation.reader.scripts import is_transpose, with_scripts
 from gdew.notation.reader.sets import SymmetricMatrices, read_set, read_shape, shape_of
@@ -74,7 +74,7 @@ class TermReader(Context):
             term = later.popleft()
             if is_dots(term) and terms and later and later[0].negative == term.negative:
                 count_to(self, later[0])
-                terms = continued_sum(self, terms, self._term(later.popleft(), later), term)
+                terms = continued(self, "sum", terms, self._term(later.popleft(), later), term)
             elif is_dots(term) and not later:
                 terms = series(self, terms, term)
             else:
@@ -94,6 +94,12 @@ class TermReader(Context):
         value = self.factor(cursor)
         while cursor.next:
             sign = cursor.factors.popleft().text if cursor.next.kind == "OPERATOR" else ""
+            if cursor.next is None and sign in "·×" and cursor.later:
+                value = Neg(value) if cursor.later[0].negative else value  # As in 2 × −3.
+                cursor.factors.extend(cursor.later.popleft().factors)
+            if cursor.next and cursor.next.is_word("dots") and not value.shape:
+                value = self._continued_product(value, cursor)
+                continue
             if cursor.next is None:
                 raise self.error(f"nothing follows the {sign} after this.", first)
             node = replace(cursor.next, start=first.start)
@@ -106,6 +112,16 @@ class TermReader(Context):
                 right = self._run(cursor) if is_inner else self.factor(cursor)
                 value = arithmetic.multiplied(self, value, right, sign, node)
         return value
+
+    def _continued_product(self, before: Expr, cursor: Cursor) -> Expr:
+        dots = cursor.factors.popleft()
+        if cursor.next and cursor.next.text in ("·", "×"):
+            cursor.factors.popleft()
+        if cursor.next is None:
+            raise self.error("gdew cannot read dots here.", dots)
+        count_to(self, Term((cursor.next,)))
+        factors = continued(self, "prod", build.factors_of(before), self.factor(cursor), dots)
+        return build.mul(*factors)
 
     def _run(self, cursor: Cursor) -> Expr:
         """Factors side by side, which bind more tightly than a written operator."""

@@ -147,6 +147,7 @@ CONNECTIVES = _aliases({"subject to": "s.t. s.t subjectto suchthat", ",": "and"}
 
 BOLD = {r"\mathbf", r"\boldsymbol", r"\bm", r"\pmb", r"\vec", r"\textbf", r"\mathbfit", r"\bold"}
 UPRIGHT = {r"\mathrm", r"\operatorname", r"\mathsf", r"\mathit", r"\mathtt"}
+UPRIGHT |= {r"\operatornamewithlimits"}
 TEXT = {r"\text", r"\textrm", r"\textnormal", r"\mbox", r"\textit", r"\textsf", r"\textup"}
 TEXT |= {r"\texttt", r"\textsc"}
 SCRIPT = {r"\mathcal", r"\mathscr"}

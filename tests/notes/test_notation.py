@@ -1,0 +1,58 @@
+"""Notation that only real notes use, and that must never pass for a mistake."""
+
+import pytest
+
+QUADRATIC = r"Let $g(x) = a x^2 + b x$, $h(x, y) = x^2 y$ and $q(v) = \|v\|^2$. Then "
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        (r"\frac{dg}{dx}(x) = 2ax + b", "holds"),
+        (r"\frac{dg}{dx}(1) = 2a + b", "holds"),
+        (r"\frac{dg}{dx}(1) = a + b", "wrong"),
+        (r"\frac{d^2 g}{dx^2}(x) = 2a", "holds"),
+        (r"\frac{\partial h}{\partial y}(a, b) = a^2", "holds"),
+        (r"\frac{\partial q}{\partial v_j}(v) = 2 v_j", "holds"),
+        (r"\frac{d}{dx} g(x)^{-1} = -\frac{2ax + b}{g(x)^2}", "holds"),
+        (r"2 \times -3 = -6", "holds"),
+        (r"2 \times -3 = 6", "wrong"),
+        (r"{n \choose 2} = n(n - 1)/2", "holds"),
+        (r"\log(c_1^2 c_2^2 \cdots c_n^2) = \sum_{i=1}^n \log(c_i^2)", "holds"),
+        (r"\log(c_1^2 \cdots c_n^2) = \sum_{i=2}^n \log(c_i^2)", "wrong"),
+    ],
+)
+def test_spellings(verdicts, claim, verdict):
+    assert verdicts(f"{QUADRATIC}$${claim}.$$") == [(1, verdict)]
+
+
+def test_a_bold_r_is_the_reals(verdicts):
+    text = r"Let $A, B \in \mathbf{R}^{n \times n}$. Then $(A + B)^2 = A^2 + 2AB + B^2$."
+    assert verdicts(text) == [(1, "wrong")]
+
+
+def test_a_sum_may_start_past_its_first_index(verdicts):
+    text = r"Let $x \in \mathbb{R}^n$. Then $\sum_{j > 1} x_j^2 = \|x\|^2 - x_1^2$."
+    assert verdicts(text) == [(1, "holds")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Each $\bm\alpha \in \mathbb{N}^d$ has order $|\bm\alpha| = \sum_{i=1}^d \alpha_i$.",
+        r"Let $A \succ 0$. Our geometry: $\langle x, y \rangle = 2 x^\top y$.",
+        r"Let $x \in \mathbb{R}^d$. In the taxicab world we get $2 \|x\| = 2 \sum_{i=1}^d |x_i|$.",
+    ],
+)
+def test_brackets_may_have_a_meaning_of_the_authors(verdicts, text):
+    assert verdicts(text) == [(1, "skipped")]
+
+
+def test_a_far_fetched_reading_accuses_nobody(verdicts):
+    text = r"""Let $\mathbf{f} \in \mathbb{R}^{m \times m}$.
+Then $\frac{d}{d\mathbf{X}} \mathbf{f} \mathbf{X}^2 = \mathbf{f} \mathbf{X}$."""
+    assert verdicts(text) == [(2, "skipped")]
+
+
+def test_an_approximation_among_the_assumptions_stops_no_test(verdicts):
+    assert verdicts(r"Let $a b \approx 1$. Then $(ab)^2 = a^2 b^2$.") == [(1, "holds")]
