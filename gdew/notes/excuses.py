@@ -36,6 +36,7 @@ from gdew.oracle import Finding
 _KINDS = ("a scalar", "a vector", "a matrix")
 _SPACES = (r"\mathbb{R}", r"\mathbb{R}^d", r"\mathbb{R}^{n \times d}")
 _LATE_INDEX = 3
+_DIFFERENTIAL = re.compile(r"(?<![_^])(?<![_^]\{)\bd\s*[a-zA-Z(\\]")
 
 
 class Lack(NamedTuple):
@@ -198,6 +199,9 @@ def notation(task: Task, reading: Reading) -> str:
     """An excuse if the symbols or the brackets may not mean what gdew took them to."""
     if reading.is_forced:
         return "gdew had to read one of its letters in an unlikely way"
+    if all(_DIFFERENTIAL.search(side) for side in (task.link.left, task.link.right)):
+        if any(symbol.name == Name("d") for symbol in free_symbols(reading.statement)):
+            return "its d may mark a differential"
     items = layout(task.link.left)
     fence = items.only if items else None
     inside = fence.fenced("|‖⟨") if fence and not fence.sub else None

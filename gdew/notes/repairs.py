@@ -8,12 +8,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from gdew.errors import NotationError
-from gdew.notation.build import add, apply, mul, number, sub
+from gdew.notation.build import add, apply, factors_of, mul, number, sub
 from gdew.notation.edits import Edit, small_edits
 from gdew.notation.expression import (
     Add,
     Apply,
+    Array,
     Derivative,
+    Div,
     Expr,
     Integral,
     Member,
@@ -27,7 +29,8 @@ from gdew.notation.expression import (
 from gdew.notation.latex import Style, to_latex
 from gdew.notation.reader.scripts import is_transpose
 from gdew.notation.reader.syntax import Factor, factors_in, sides_in
-from gdew.notation.traversal import unnamed, walk
+from gdew.notation.slips import unsigned
+from gdew.notation.traversal import free_symbols, names_in, rewrite, unnamed, walk
 from gdew.notes.formulas import Link
 from gdew.notes.knowledge import Premise
 from gdew.notes.letters import head_of, is_index, layout
@@ -68,6 +71,8 @@ def numerical(task: Task, reading: Reading, finding: Finding, *, only_slips: boo
             break
         is_telling = not (
             is_property
+            or _touches_the_unread(edit, edited, reading)
+            or _is_an_example(statement)
             or _may_redefine(task, edit, edited, reading)
             or _cancels(edited) > _cancels(statement)
         )
@@ -80,16 +85,31 @@ def numerical(task: Task, reading: Reading, finding: Finding, *, only_slips: boo
             if not is_equation and holds(replace(reading, statement=_with_margin(edited)), task):
                 continue  # A sign that makes one side negative repairs nothing.
             style = Style(bold=bool(reading.scope.bold), raised_index=bool(reading.scope.raised))
-            return Repair(
-                edit.description, to_latex(edited, style), is_telling and is_equation, is_slip
-            )
+            shown = replace(edit, before=_as_written(edit.before), after=_as_written(edit.after))
+            latex = to_latex(_as_written(edited), style)
+            return Repair(shown.description, latex, is_telling and is_equation, is_slip)
     return None
+
+
+def _as_written(expr: Expr) -> Expr:
+    """With θ for the vector that the reader made of θ₁, θ₂, …."""
+
+    def whole(node: Expr) -> Expr:
+        match node:
+            case Array(index, size, Member(family, (own,))) if own == index and not family.shape:
+                return Symbol(family.name, (size,))
+        return node
+
+    return rewrite(expr, whole)
 
 
 def _is_slip(edit: Edit) -> bool:
     """Whether an unstated property, such as symmetry, is unlikely to make the edit unnecessary."""
     if edit.kind == "insert":
-        return not isinstance(edit.after, Apply)  # A lost factor; but |x| is x where x > 0.
+        # A lost factor; but |x| is x where x > 0, and a factor that goes may just have been 1.
+        after, factors = unsigned(edit.after), factors_of(unsigned(edit.before))
+        cancels = isinstance(after, Div) and after.denominator in factors
+        return not (cancels or isinstance(after, Apply))
     if isinstance(edit.before, Norm) and isinstance(edit.after, Norm):
         return False  # The words may have said which norm is meant.
     if edit.kind == "symbol":
@@ -98,6 +118,21 @@ def _is_slip(edit: Edit) -> bool:
         )
         return all(name is not None and is_index(name) for name in names)
     return edit.kind in _SLIPS
+
+
+def _touches_the_unread(edit: Edit, edited: Relation, reading: Reading) -> bool:
+    """Whether an equation that gdew could not read may make the edit unnecessary."""
+    equations = (p for p in reading.unread if p.kind in ("definition", "fact") and "=" in p.text)
+    unread = {letter.letter for p in equations for letter in p.subjects if not is_index(letter)}
+    changed = {*walk(edited)} ^ {*walk(reading.statement)} if unread else set()
+    members = (node for node in changed if isinstance(node, Member))
+    return any(name.letter in unread for name in names_in(edit.before, edit.after, *members))
+
+
+def _is_an_example(statement: Relation) -> bool:
+    """Whether its letters all stand for numbers, among which an edit easily fits by chance."""
+    has_names = any(isinstance(node, Named) and not node.standard for node in walk(statement))
+    return has_names and not free_symbols(statement)
 
 
 def _screen(reading: Reading, finding: Finding) -> Callable[[Relation], bool]:

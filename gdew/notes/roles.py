@@ -111,9 +111,11 @@ class Casting:
         is_assumed = voice.forced == "define" or (
             voice.mood.assumes and not opening and voice.forced != "claim"
         )
+        # In "the function y = f(x) = x³", the second link is the definition.
+        renames = opening and head and head.is_function and voice.mood is not Mood.CLAIMED
         if voice.forced == "skip":
             self._leave_out(link, "a `gdew: skip` comment leaves it out.")
-        elif head and not (before and self.knowledge.definition(head)):
+        elif head and (not (before and self.knowledge.definition(head)) or renames):
             self._equation(link, head, before, voice, defines=is_assumed or sign in (":=", "←"))
         elif is_declaration(link):
             self._record(link, "a declaration", self._assume(link, voice.reach), voice, alone=True)

@@ -56,3 +56,29 @@ Then $\frac{d}{d\mathbf{X}} \mathbf{f} \mathbf{X}^2 = \mathbf{f} \mathbf{X}$."""
 
 def test_an_approximation_among_the_assumptions_stops_no_test(verdicts):
     assert verdicts(r"Let $a b \approx 1$. Then $(ab)^2 = a^2 b^2$.") == [(1, "holds")]
+
+
+@pytest.mark.parametrize("d", [r"\mathrm{d}", "d"])
+def test_a_differential_is_no_factor(checked, d):
+    text = rf"Let $y > 0$ and $r = \sqrt{{y}}$. Then $$2 r \, {d}r = {d}y.$$"
+    assert checked(text).items[-1].verdict == "skipped"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $f(x) = x^x$. Sketch the curve $y = f(x) = x^3 - 1/x$ and its tangent at $x = 1$.",
+        r"With one regressor we get $$\frac{a - b}{p - p_0} = \frac{a}{p - 1} - \frac{b}{p - 1}.$$",
+        r"Let $u = 1$ and $v = 2$. For the next observation we get $$u + v = 4 u - 2.$$",
+        r"Let $c = \oint_C h$. Our geometry then gives $$(a + c)^2 = a^2 + 2 a c + c.$$",
+    ],
+)
+def test_an_edit_that_fits_by_chance_shows_no_slip(checked, text):
+    assert not checked(text).wrong
+
+
+def test_a_hint_names_a_vector_as_the_author_does(checked):
+    text = r"Let $w_i > 0$, $x \in \mathbb{R}^d$. Then $\nabla_x (w^\top x)^2 = (w^\top x) w$."
+    (wrong,) = checked(text).wrong
+    assert wrong.repair.count("w") == 3
+    assert "w_i" not in wrong.repair

@@ -1,5 +1,6 @@
 """From the layout tree to a typed expression: sums, products and the dispatch on each factor."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -63,6 +64,7 @@ _OPERATORS: dict[str, Callable[[Context, Cursor], Expr]] = {
     "partial": read_nabla,
     **dict.fromkeys(("min", "max", "argmin", "argmax"), read_optimum),
 }
+_UPRIGHT = re.compile(r"\\(?:mathrm|text|operatorname|rm)[\s{]*$")
 _STANDARD = {*NAMED_OPERATORS.values(), "E", "indicator"} - {"arg", "diam"}
 
 
@@ -206,6 +208,10 @@ class TermReader(Context):
 
     def _letter(self, factor: Factor, cursor: Cursor) -> Expr:
         name = factor.name
+        if name == Name("d") and cursor.next and _UPRIGHT.search(self.formula, 0, factor.start):
+            raise self.error(
+                "gdew reads a differential only in a derivative or an integral.", factor
+            )
         if not self.known(name) and not self.known(name, family=True):
             if (constant := self._constant(factor)) is not None:
                 return constant
