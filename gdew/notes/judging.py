@@ -18,6 +18,7 @@ from gdew.notes.knowledge import Premise
 from gdew.notes.reading import Reading, flaw, link_readings, read_declarations
 from gdew.notes.tasks import Setting, Task
 from gdew.notes.testing import holds, is_proved, tested
+from gdew.notes.transposes import mending_transpose
 from gdew.oracle import Finding
 
 _MAX_READINGS = 8
@@ -93,7 +94,7 @@ class _Trial:
                 return verdict
         if len(self.clashes) == len(self.task.settings):
             if excuses.is_sure_clash(self.task, self.clashes[0], self.firm):
-                return _wrong(self.clashes[0].reason, repairs.of_shapes(self.task, self.firm))
+                return _wrong(self.clashes[0].reason, mending_transpose(self.task, self.firm))
         if not self.failures:
             return Judgement("skipped", self.obstacles[0])
         stated = [failure for failure in self.failures if failure.setting.is_stated]

@@ -32,7 +32,6 @@ Result = TypeVar("Result")
 
 _USUALLY_POSITIVE = {*"LMRGD", "eta", "alpha", "beta", "gamma", "lambda", "sigma", "tau", "kappa"}
 _USUALLY_POSITIVE |= {"rho", "epsilon"}
-_FORCED = 2.0
 _UNTESTABLE = ("≈", "∼", "∝", "←")
 _SPARE_CONSTANTS = {"smooth": "L", "lipschitz": "G", "strongly_convex": r"\mu"}
 
@@ -47,7 +46,7 @@ class Reading:
     strain: float = 0.0
     """How much less natural this is than the first reading."""
     is_forced: bool = False
-    """Whether some letter had to be taken against its looks, as a bold one for a scalar."""
+    """Whether some letter had to be taken against its looks."""
     is_transposed: bool = False
     """Whether a row had to be compared with a column."""
 
@@ -179,7 +178,7 @@ def _read(reader: Reader, link: Link, premises: Sequence[Premise]) -> Reading:
         statement=reader.related(relation.signs[0], left, right, relation),
         functions=_classes(reader, premises),
         scope=reader.scope,
-        is_forced=reader.boldest_guess >= _FORCED,
+        is_forced=reader.is_forced,
         is_transposed=is_transposed,
     )
 

@@ -69,6 +69,8 @@ def test_a_differential_is_no_factor(checked, d):
     [
         r"Let $f(x) = x^x$. Sketch the curve $y = f(x) = x^3 - 1/x$ and its tangent at $x = 1$.",
         r"With one regressor we get $$\frac{a - b}{p - p_0} = \frac{a}{p - 1} - \frac{b}{p - 1}.$$",
+        r"A derivation obeys the Leibniz law $$v(fg) = f(p) v(g) + g(p) v(f).$$",
+        r"Let $A = \operatorname{diag}(1, 0)$. Its spectrum: $$\det(A - \lambda I) = 0.$$",
         r"Let $u = 1$ and $v = 2$. For the next observation we get $$u + v = 4 u - 2.$$",
         r"Let $c = \oint_C h$. Our geometry then gives $$(a + c)^2 = a^2 + 2 a c + c.$$",
     ],

@@ -22,6 +22,7 @@ Option = TypeVar("Option", bound=Hashable)
 
 COUNT = Domain(lower=Bound(ONE, closed=True), integer=True)
 _UNKNOWN = "?"
+_FAR_FETCHED = 2.0
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ class Context(ABC):
         self.guesses: dict[Hashable, tuple[Hashable, Mapping[Any, float]]] = {}
         self.strain = 0.0
         """How far this reading departs from the way mathematics is usually written."""
+        self.has_odd_product = False
+        """Whether something that looks like a call, such as f(p), was read as a product."""
         self.progress = 0
         self.letters: set[Name] = set()
         """Every letter read so far, bound ones too."""
@@ -154,10 +157,10 @@ class Context(ABC):
             raise Outdone
 
     @property
-    def boldest_guess(self) -> float:
-        """By how much the least likely of the guesses is costlier than its best alternative."""
+    def is_forced(self) -> bool:
+        """Whether some letter had to be taken against its looks, as a bold one for a scalar."""
         excesses = (costs[choice] - min(costs.values()) for choice, costs in self.guesses.values())
-        return max(excesses, default=0.0)
+        return self.has_odd_product or any(excess >= _FAR_FETCHED for excess in excesses)
 
     def size(self, key: Hashable) -> Expr:
         """A size that follows from use."""

@@ -225,6 +225,8 @@ class TermReader(Context):
                     self, value, [read_index(self, inside.chains[0].sides[0])], brackets
                 )
                 return with_scripts(self, value, brackets)
+        if inside and inside.only and inside.only.kind == "LETTER" and cursor.factors[0].is_bare:
+            self.has_odd_product |= inside.only.sup is None
         return value
 
     def _constant(self, factor: Factor) -> Expr | None:
