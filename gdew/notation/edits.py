@@ -13,7 +13,7 @@ from gdew.notation.build import constant_value, mul, neg, number
 from gdew.notation.expression import ONE, TWO, ZERO, Div, Expr, Mul, Neg, Symbol
 from gdew.notation.scope import Scope, substitute_indices
 from gdew.notation.shapes import is_well_shaped
-from gdew.notation.slips import Slip, scaled, slips_in, unsigned
+from gdew.notation.slips import Slip, inserted, scaled, slips_in, unsigned
 from gdew.notation.text import to_text
 from gdew.notation.traversal import children, free_symbols, map_children, substitute, walk
 
@@ -202,8 +202,7 @@ class _Editor:
             yield scaled(expr, factor)
         for other in self.stock:
             if not other.shape and other != expr:
-                yield Slip(mul(other, expr), "insert")
-                yield Slip(_over(expr, other), "insert")
+                yield from inserted(expr, other)
         if isinstance(expr, Symbol | e.Member):
             yield Slip(e.Apply("abs", (expr,)), "insert")
 
@@ -231,10 +230,6 @@ class _Editor:
             if not expr.shape:
                 yield Slip(e.Apply("sqrt", (expr,)), "insert")
         yield from (Slip(other, "symbol") for other in self.stock if other.shape == expr.shape)
-
-
-def _over(expr: Expr, divisor: Expr) -> Expr:
-    return neg(Div(expr.operand, divisor)) if isinstance(expr, Neg) else Div(expr, divisor)
 
 
 def _is_value(expr: Expr) -> bool:

@@ -14,6 +14,7 @@ from gdew.notation.text import to_text
 from gdew.notation.traversal import substitute
 
 _SHORT = 12
+_LONG = 60
 _FUNCTIONS = {"max": "min", "sin": "cos", "sinh": "cosh", "floor": "ceil", "exp": "log"}
 _ARRAY_FUNCTIONS = {"eigmax": "eigmin", "trace": "det"}
 _REDUCTIONS = {"sum": "prod", "max": "min"}
@@ -197,7 +198,23 @@ def scaled(expr: Expr, factor: Fraction) -> Slip:
         return Slip(after, "factor", f"the factor {to_text(old)} left out")
     if rest == others and len(to_text(old)) < _SHORT:
         return Slip(after, "factor", f"{to_text(new)} for {to_text(old)}")
-    return Slip(after, "factor", f"a factor {to_text(number(factor))} on {to_text(unsigned(expr))}")
+    return Slip(after, "factor", f"a factor {to_text(number(factor))} on {_brief(expr)}")
+
+
+def inserted(expr: Expr, factor: Expr) -> Iterator[Slip]:
+    """`expr` times `factor`, and over it. A long term is not written out twice."""
+    quotient = Div(unsigned(expr), factor)
+    is_long = _brief(expr).endswith("…")
+    for after, shown in (
+        (mul(factor, expr), factor),
+        (neg(quotient) if isinstance(expr, Neg) else quotient, Div(ONE, factor)),
+    ):
+        yield Slip(after, "insert", f"a factor {to_text(shown)} on {_brief(expr)}" * is_long)
+
+
+def _brief(expr: Expr) -> str:
+    text = to_text(unsigned(expr))
+    return text if len(text) <= _LONG else f"{text[: _LONG // 2]}…"
 
 
 def unsigned(expr: Expr) -> Expr:

@@ -25,16 +25,17 @@ def _convex_domains(premises: Sequence[Premise]) -> Iterator[Premise]:
     traits = {s: p for p in premises if p.trait and p.trait.name in curved for s in p.subjects}
     for premise in premises:
         function = min(premise.subjects, default=None)
-        if function in traits and (domain := _domain(premise)) and domain not in traits:
+        is_type = premise.head and premise.head.is_function
+        if is_type and function in traits and (domain := _domain(premise)) and domain not in traits:
             stated, subjects = traits[function], frozenset([domain])
             yield replace(stated, text=domain.latex, subjects=subjects, trait=Trait("convex"))
 
 
 def _domain(premise: Premise) -> Name | None:
-    """The Ω of f : Ω → ℝ."""
-    is_type = premise.kind == "shape" and premise.head and premise.head.is_function
-    items = layout(premise.text) if is_type else None
-    domain = items.chains[-1].sides[0].only if items else None
+    """The Ω of f : Ω → ℝ or of x ∈ Ω."""
+    items = layout(premise.text) if premise.kind == "shape" else None
+    chain = items.chains[-1] if items else None
+    domain = chain.sides[0 if chain.signs == ("→",) else -1].only if chain else None
     return domain.name if domain and domain.kind == "LETTER" and domain.is_bare else None
 
 
@@ -72,16 +73,19 @@ def customary(link: Link, premises: Sequence[Premise]) -> Iterator[Premise]:
         if functions:
             variable = optimum._replace(above="").latex
             objective = f"{functions[0]}({variable})"
-            domain = _convex_domain(functions[0], premises)
+            domain = _feasible_set(optimum, functions[0], premises)
             over = rf"{variable} \in {domain.latex}" if domain else variable
             text = rf"{optimum.latex} = \operatorname{{argmin}}_{{{over}}} {objective}"
             yield _convention(text, Head(optimum), "definition")
 
 
-def _convex_domain(function: str, premises: Sequence[Premise]) -> Name | None:
-    convex = {s for p in premises if p.trait and p.trait.name == "convex" for s in p.subjects}
-    domains = (_domain(premise) for premise in premises if premise.subjects == named(function))
-    return next((domain for domain in domains if domain in convex), None)
+def _feasible_set(optimum: Name, function: str, premises: Sequence[Premise]) -> Name | None:
+    """The set that x* is said to be in, or else the function's domain, or else that of x or xₜ."""
+    for letters in ({optimum}, named(function), {optimum._replace(above="")}):
+        for premise in premises:
+            if premise.subjects == letters and (domain := _domain(premise)):
+                return domain
+    return None
 
 
 def _applied_to(text: str, optimum: Name) -> Iterator[str]:

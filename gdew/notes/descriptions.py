@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from gdew.notation.names import Name
 from gdew.notes.formulas import Formula
 from gdew.notes.letters import head_of, layout, named, split_list
 from gdew.notes.sentences import Sentence
@@ -25,6 +26,12 @@ class Description(NamedTuple):
     position: int
     meaning: str | Trait
 
+    @property
+    def definition(self) -> tuple[str, str] | None:
+        """The two sides, if the words give a name its value."""
+        left, sign, right = str(self.meaning).partition(" := ")
+        return (left, right) if sign and head_of(left) else None
+
 
 _BEFORE = r"(?:@(?P<before>\d+) ?-? ?)"
 _AFTER = (
@@ -45,6 +52,8 @@ _TRAITS: dict[str, TraitName] = {
     _CONVEX: "convex",
     r"(?:strictly )?concave": "concave",
 }
+_DIAMETER = r"(?<!\d[ -])diameter(?!.*\b(?:norm|metric|respect))"
+"""The Euclidean one: no other norm is named."""
 # In a meaning, # stands for the subject, § for its letters, and ¤ for the phrase's own formula.
 _DECLARATIONS = {
     r"positive[- ]semi-? ?definite|psd|non-?negative[- ]definite": r"# \succeq 0",
@@ -61,8 +70,9 @@ _DECLARATIONS = {
     r"(?:strictly )?positive(?! semi| def|-)|step[- ]?sizes?|learning rates?": r"# > 0",
     r"non-?negative": r"# \ge 0",
     r"(?:upper )?bound (?:on|for|of)(?: the [a-z]+)? @(?P<before>\d+)": r"¤ \le #",
-    r"diameter of @(?P<before>\d+)": r"# := \operatorname{diam}(¤)",
-    r"(?:with |of )?diameter (?:at most )?@(?P<before>\d+)": r"\operatorname{diam}(#) \le ¤",
+    rf"{_DIAMETER} of @(?P<before>\d+)": r"# := \operatorname{diam}(¤)",
+    rf"(?:with |of )?{_DIAMETER} @(?P<before>\d+)": r"¤ := \operatorname{diam}(#)",
+    rf"(?:with |of )?{_DIAMETER} at most @(?P<before>\d+)": r"\operatorname{diam}(#) \le ¤",
     r"(?:(?<=vector )|(?<=vectors )|(?<=point )|(?<=points ))in @(?P<before>\d+)": r"# \in ¤",
     r"@(?P<before>\d+) ?- ?dimensional(?=(?: \w+)? vector)": r"# \in \mathbb{R}^{¤}",
     r"@(?P<before>\d+)(?=(?: [a-z]+){0,2} matri)": r"# \in \mathbb{R}^{¤}",
@@ -85,8 +95,13 @@ _PLURAL = re.compile(r"[~ ]*(?:matrices|vectors|functions|numbers|constants|scal
 _OPTIMISER = re.compile(
     r"\b(?:unique |global )*(?:m(?:in|ax)imi[sz](?:er|es|ed|ing)|optimi[sz]er|optimum"
     r"|optimal (?:point|solution|parameters?|weights))(?: of)?(?: @(?P<of>\d+))?"
+    r"(?: (?:over|on|in|within)(?: [a-z-]+){0,4} @(?P<over>\d+))?"
 )
-_NEGATED = re.compile(r"\b(?:not|non|neither|nor|necessarily|quasi|log)\W*$")
+_CALL = re.compile(r"([^()]+)\(([^(),;|]+)\)")
+_NEGATED = re.compile(
+    r"\b(?:non|neither|nor|necessarily|quasi|log)\W*$|\b(?:not|never|without|no longer)\b[^,;]*$"
+)
+_OF_MATRICES = (r"^\top", "diag(")
 
 
 def described(sentence: Sentence) -> tuple[list[Description], str]:
@@ -124,14 +139,27 @@ def optimiser(sentence: Sentence, latest: str) -> tuple[Description | None, str]
     if word["of"]:
         functions.insert(0, sentence.formulas[int(word["of"])].subject)
     function = next(iter(functions), latest)
-    call = re.fullmatch(r"([^()]+)\(([^(),;|]+)\)", function)
+    call = _CALL.fullmatch(function)
     if len(marked) != 1:
         return None
+    if call is None and word["over"] and named(function):
+        variable = min(named(marked[0][1]))._replace(above="", accent="").latex
+        function = f"{function}({variable})"
+        call = _CALL.fullmatch(function)
     if call is None or not head_of(function):
         return None if "max" in word[0] else (None, word[0])
     (position, subject), kind = marked[0], "argmax" if "max" in word[0] else "argmin"
-    meaning = rf"{subject} := \operatorname{{{kind}}}_{{{call[2]}}} {function}"
+    domain = _feasible_set(sentence.formulas, position, word["over"])
+    over = rf"{call[2]} \in {domain}" if domain else call[2]
+    meaning = rf"{subject} := \operatorname{{{kind}}}_{{{over}}} {function}"
     return Description(subject, position, meaning), word[0]
+
+
+def _feasible_set(formulas: tuple[Formula, ...], position: int, over: str | None) -> str:
+    """The Ω of "the minimiser of f over Ω", of "over x ∈ Ω", or of "x* ∈ Ω minimises f"."""
+    formula = formulas[int(over) if over else position]
+    sets = [link.right for link in formula.links[:1] if link.sign == r"\in"]
+    return next(iter(sets), formula.subject if over else "")
 
 
 def _constant(match: re.Match[str], formulas: tuple[Formula, ...]) -> str:
@@ -159,6 +187,9 @@ def _attached(
     for position in _described_positions(text, match.start(), formulas):
         for subject in _subjects(formulas[position]):
             if isinstance(meaning, str):
+                is_matrix = min(named(subject), default=Name("")).letter[:1].isupper()
+                if not is_matrix and any(mark in meaning.replace("}", "") for mark in _OF_MATRICES):
+                    continue
                 label = "".join(filter(str.isalpha, subject))
                 said = meaning.replace("#", subject).replace("¤", constant).replace("§", label)
                 yield Description(subject, position, said)

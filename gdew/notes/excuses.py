@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 from gdew.errors import NotationError, ShapeError
@@ -22,10 +23,10 @@ from gdew.notation.expression import (
 )
 from gdew.notation.names import Name
 from gdew.notation.reader.syntax import factors_in
-from gdew.notation.scope import Bound, Definition, Scope
+from gdew.notation.scope import Bound, Definition, Domain, Scope
 from gdew.notation.signature import signature
 from gdew.notation.text import to_text
-from gdew.notation.traversal import free_symbols, walk
+from gdew.notation.traversal import depends_on, free_symbols, walk
 from gdew.notes.knowledge import Premise
 from gdew.notes.letters import is_index, layout, letters_in
 from gdew.notes.reading import Reading, link_readings
@@ -36,6 +37,7 @@ from gdew.oracle import Finding
 _KINDS = ("a scalar", "a vector", "a matrix")
 _SPACES = (r"\mathbb{R}", r"\mathbb{R}^d", r"\mathbb{R}^{n \times d}")
 _LATE_INDEX = 3
+_LABELS = ((-1, 1), (0, 1))
 _DIFFERENTIAL = re.compile(r"(?<![_^])(?<![_^]\{)\bd\s*[a-zA-Z(\\]")
 
 
@@ -253,6 +255,7 @@ def at_the_start(task: Task, reading: Reading) -> str:
         start
         for start in signature([reading.statement], scope).starts
         if start not in written and not any(start.family.name in p.subjects for p in texts)
+        if not any(depends_on(fact, start.family) for fact in scope.facts)
     ]
     zeros = tuple(Definition(start, build.zeros(start.shape)) for start in starts)
     if zeros and _holds(task, reading, replace(scope, definitions=scope.definitions + zeros)):
@@ -266,6 +269,17 @@ def at_the_start(task: Task, reading: Reading) -> str:
     }
     if indices and _holds(task, reading, replace(scope, domains={**scope.domains, **indices})):
         return f"it holds only once {next(iter(indices)).name.text} is past its first values."
+    return ""
+
+
+def as_labels(task: Task, reading: Reading) -> str:
+    """An excuse if it holds once y is a class label, which the words may have said."""
+    scope = reading.scope
+    labels = [s for s in _inputs(reading.statement, scope) if s.name.letter == "y"]
+    for values in _LABELS if labels and task.doubt else ():
+        domains = dict.fromkeys(labels, Domain(values=tuple(map(Fraction, values)), integer=True))
+        if _holds(task, reading, replace(scope, domains={**scope.domains, **domains})):
+            return f"it holds only if y is {values[0]} or {values[1]}; say so."
     return ""
 
 

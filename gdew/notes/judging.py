@@ -12,10 +12,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from gdew.errors import NotationError, ShapeError
+from gdew.notation.reader.convex import is_centre
+from gdew.notation.traversal import free_symbols
 from gdew.notes import excuses, repairs
 from gdew.notes.findings import Verdict
 from gdew.notes.knowledge import Premise
 from gdew.notes.reading import Reading, flaw, link_readings, read_declarations
+from gdew.notes.spellings import SUBGRADIENT
 from gdew.notes.tasks import Setting, Task
 from gdew.notes.testing import holds, is_proved, tested
 from gdew.notes.transposes import mending_transpose
@@ -153,6 +156,8 @@ class _Trial:
         if reading.is_transposed:
             return Judgement("skipped", "it holds, but one side is a row and the other a column.")
         claims = tuple(premise.claim for premise in reading.used if premise.claim is not None)
+        if stand_ins := _stand_ins(reading):
+            return Judgement("tested", f"{finding.reason}{given}{stand_ins}.", relies_on=claims)
         if is_proved(reading):
             message = f"both sides have the same normal form{given}."
             return Judgement("proved", message, relies_on=claims)
@@ -174,10 +179,12 @@ class _Trial:
                 reason = doubt or excuses.assumption_like(task, reading)
         if reason:
             return _excused(reason, needs=lack.declaration if lack else "")
-        if excuse := self._unusual_reading() or excuses.at_the_start(task, reading):
+        excuse = self._unusual_reading() or excuses.at_the_start(task, reading)
+        if excuse := excuse or excuses.as_labels(task, reading):
             return Judgement("skipped", excuse)
         simpler = tested(reading, task, shrink=True)
-        return _wrong(f"{(simpler if simpler.outcome == 'fails' else finding).reason}.", repair)
+        evidence = simpler.reason if simpler.outcome == "fails" else finding.reason
+        return _wrong(f"{evidence}{_stand_ins(reading)}.", repair)
 
     def _despite(self, change: str) -> Judgement:
         """Only a slip that shows without the definitions that may have changed is still wrong."""
@@ -209,6 +216,16 @@ def _wrong(evidence: str, repair: repairs.Repair | None) -> Judgement:
         return Judgement("wrong", evidence)
     message = f"{evidence} Did you mean {repair.hint}?"
     return Judgement("wrong", message, repair.latex, is_explained=repair.is_slip)
+
+
+def _stand_ins(reading: Reading) -> str:
+    """The special cases that were tested in place of the general one."""
+    used = (symbol for part in reading.parts for symbol in free_symbols(part))
+    sets = dict.fromkeys(s.name._replace(below="").text for s in used if is_centre(s))
+    cases = [f"a ball for {name}" for name in sets]
+    if any(SUBGRADIENT in premise.text for premise in reading.used):
+        cases.append("gradients for subgradients")
+    return f", with {' and '.join(cases)}" if cases else ""
 
 
 def _listed(premises: Iterable[Premise]) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from gdew.notation.macros import Origin
 from gdew.notation.names import Name
@@ -13,7 +13,7 @@ from gdew.notes.letters import EVERY_MEMBER, Head, is_index, letters_in
 
 MAX_PER_LETTER = 16
 MAX_PREMISES = 40
-_KINDS = ("shape", "bound", "fact", "definition", "law", "trait")
+Kind = Literal["shape", "bound", "fact", "definition", "law", "trait"]
 
 
 class Moment(NamedTuple):
@@ -45,7 +45,7 @@ class Premise:
     text: str
     origin: Origin | None
     subjects: frozenset[Name]
-    kind: Literal["shape", "bound", "fact", "definition", "law", "trait"]
+    kind: Kind
     head: Head | None = None
     trait: Trait | None = None
     reach: Reach = "section"
@@ -77,6 +77,7 @@ class Premise:
         return Standing.NEARBY if lingers else Standing.DOUBTFUL
 
     def supersedes(self, old: "Premise") -> bool:
+        """Whether this takes the place of `old`, rather than adding to it."""
         if old.reach == "document" or self.reach == "nowhere" or old.subjects != self.subjects:
             return False
         moved_on = old.moment[:2] != self.moment[:2]
@@ -196,7 +197,7 @@ class Knowledge:
         return frozenset().union(*(premise.letters for premise in chosen))
 
     def relevant(
-        self, letters: Iterable[Name], weakest: Standing, kinds: Container[str] = _KINDS
+        self, letters: Iterable[Name], weakest: Standing, kinds: Container[str] = get_args(Kind)
     ) -> list[Premise]:
         """The premises about these letters, about their premises' letters, and so on."""
         pending = sorted(letters)

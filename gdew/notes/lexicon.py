@@ -57,7 +57,8 @@ _TOPICAL = _set(
     softmax solution square squared squares start starting steps substituting sum summing
     taking targets telescoping times total training triangle twice univariate unrolling update
     using value variance weights written wrt
-    adagrad adam algebra apply backpropagation bayes bregman choose collecting combining comparator
+    adagrad adam algebra apply backpropagation backpropagating bayes bregman choose collecting
+    combining comparator
     cross-entropy differentiate evaluating factoring fenchel hoeffding hölder identities keep lasso
     layer logit logarithm map maximum morrison moving nesterov online play polyak prediction
     quotient recursive related rewrite rewriting rmsprop sherman simplify simplifying substitute

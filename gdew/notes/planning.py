@@ -94,8 +94,8 @@ class _Planner:
             descriptions += filter(None, found[:1])
             rest = rest.replace(found[1], " ")
         for each in descriptions:
-            is_settled = any(map(knowledge.is_current, named(each.subject)))
-            if not (is_settled and " := " in str(each.meaning)):
+            defined = named(each.definition[0]) if each.definition else ()
+            if not any(map(knowledge.is_current, defined)):
                 origin, reach = sentence.formulas[each.position].origin, reaches[each.position]
                 knowledge.add(premises.from_words(each, origin, reach, knowledge.now))
         return rest

@@ -168,9 +168,8 @@ def from_words(description: Description, origin: Origin, reach: Reach, now: Mome
             reach=reach,
             moment=now,
         )
-    if " := " in meaning and (head := head_of(description.subject)):
-        left, _, right = meaning.partition(" := ")
-        return definition(Link(left, "=", right, origin), head, reach, now)
+    if (sides := description.definition) and (head := head_of(sides[0])):
+        return definition(Link(sides[0], "=", sides[1], origin), head, reach, now)
     is_shape = r" \in " in meaning
     return Premise(
         text=meaning,

@@ -47,6 +47,8 @@ class Reading:
     """How much less natural this is than the first reading."""
     is_forced: bool = False
     """Whether some letter had to be taken against its looks."""
+    has_odd_product: bool = False
+    """Whether the statement itself has an f(x) that was read as f times x."""
     is_transposed: bool = False
     """Whether a row had to be compared with a column."""
 
@@ -164,6 +166,7 @@ def _declare(reader: Reader, premises: Sequence[Premise]) -> None:
 
 def _read(reader: Reader, link: Link, premises: Sequence[Premise]) -> Reading:
     _declare(reader, premises)
+    is_forced, reader.has_odd_product = reader.is_forced, False
     relation = reader.chain(_as_read(link))
     left, right = (reader.side(side) for side in relation.sides)
     differentiates = any(
@@ -178,7 +181,8 @@ def _read(reader: Reader, link: Link, premises: Sequence[Premise]) -> Reading:
         statement=reader.related(relation.signs[0], left, right, relation),
         functions=_classes(reader, premises),
         scope=reader.scope,
-        is_forced=reader.is_forced,
+        is_forced=is_forced or reader.is_forced,
+        has_odd_product=reader.has_odd_product,
         is_transposed=is_transposed,
     )
 
@@ -262,6 +266,8 @@ def _ignored_argument(call: Named, scope: Scope) -> Symbol | None:
 
 def flaw(reading: Reading) -> str:
     """Why testing this reading would show nothing, if so."""
+    if reading.has_odd_product:
+        return "gdew cannot tell whether a letter before brackets is a function or a factor."
     scope = reading.scope
     defined = {*scope.values, *(definition.function for definition in scope.functions)}
     for symbol in (s for part in reading.parts for s in free_symbols(part) if s in defined):

@@ -57,7 +57,8 @@ def numerical(task: Task, reading: Reading, finding: Finding, *, only_slips: boo
             and mends(edited)
             and holds(replace(reading, statement=edited), task)
         ):
-            if not is_equation and holds(replace(reading, statement=_with_margin(edited)), task):
+            may_be_loose = not is_equation and edit.kind != "factor"
+            if may_be_loose and holds(replace(reading, statement=_with_margin(edited)), task):
                 continue  # A sign that makes one side negative repairs nothing.
             style = Style(bold=bool(reading.scope.bold), raised_index=bool(reading.scope.raised))
             shown = replace(edit, before=_as_written(edit.before), after=_as_written(edit.after))
@@ -108,9 +109,13 @@ def _candidates(reading: Reading) -> Iterator[tuple[Edit, Relation]]:
     ]
     unique = {edited: edit for edit, edited in reversed(on_right + on_either)}
     order = list(dict.fromkeys(edited for _, edited in on_right + on_either))
-    for edited in sorted(
-        order, key=lambda each: unique[each].cost + 0.3 * (each.left != statement.left)
-    ):
+
+    def size(edited: Relation) -> float:
+        # A flipped sign mends most inequalities, by making them say less.
+        loosens = unique[edited].kind == "sign" and statement.sign not in "=∝"
+        return unique[edited].cost + 0.3 * (edited.left != statement.left) + 0.7 * loosens
+
+    for edited in sorted(order, key=size):
         yield unique[edited], edited
 
 

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from gdew.notation.names import Name
+from gdew.notation.reader.vocabulary import PROJECTIONS
 from gdew.notes import densities, premises
 from gdew.notes.formulas import Formula, Link
-from gdew.notes.knowledge import Knowledge, Premise, Reach, Standing
+from gdew.notes.knowledge import Kind, Knowledge, Premise, Reach, Standing
 from gdew.notes.letters import Head, head_of, is_circular, is_index, letters_in, named
 from gdew.notes.moods import Mood
 from gdew.notes.premises import definable, is_declaration, sign_of
 from gdew.notes.settings import fallbacks, firm_setting, settings
 from gdew.notes.spellings import standardised
-from gdew.notes.tasks import Task
+from gdew.notes.tasks import Setting, Task
 
 _CHECKED_SIGNS = set("=≠<≤>≥≻⪰≺⪯∝")
 _ORDER_OF_GROWTH = re.compile(
@@ -145,9 +147,14 @@ class Casting:
         if is_circular(head, link.left, link.right):
             if head.is_function and not defines:
                 self._claim(link, before, voice)
+            elif head.letter.above == "*" and sign_of(link) == "=" and not defines:
+                doubt = voice.doubt or ("" if earlier else "it may be an equation to be solved")
+                self._claim(link, before, replace(voice, doubt=doubt))
             else:
                 knowledge.forget(head, f"line {link.origin.line} assigns to {head.letter.text}")
                 self._record(link, "an assignment", (), voice, alone=True)
+        elif is_concluded and not earlier and self._is_projection(link, head):
+            self._claim(link, before, voice)
         elif is_concluded and earlier and self._still_holds(earlier):
             is_new = not all(map(is_index, used - _CONSTANTS - knowledge.reached([head.letter])))
             may_differ = voice.changes or (is_new and "arg" not in earlier.text)
@@ -166,6 +173,13 @@ class Casting:
         else:
             note = "a new definition" if earlier else "a definition"
             self._record(link, note, self._define(link, head, voice.reach), voice)
+
+    def _is_projection(self, link: Link, head: Head) -> bool:
+        """Whether the left side is Π_K(y) for a convex K, which needs no definition."""
+        if not head.is_function or head.letter.letter not in PROJECTIONS:
+            return False
+        traits = self.knowledge.relevant(letters_in(link.left), Standing.EARLIER, ("trait",))
+        return bool(traits)
 
     def _still_holds(self, definition: Premise) -> bool:
         """A heading ends a definition, but seldom changes what x* stands for."""
@@ -205,12 +219,14 @@ class Casting:
     def _record(
         self, link: Link, note: str, own: tuple[Premise, ...], voice: Voice, *, alone: bool = False
     ) -> None:
+        kinds = ("trait",) if alone else get_args(Kind)
+        stated = firm_setting(link, self.knowledge).premises
         task = Task(
             link=link,
             role="definition",
             note=note,
             declares=own,
-            settings=() if alone else (firm_setting(link, self.knowledge),),
+            settings=(Setting(tuple(premise for premise in stated if premise.kind in kinds)),),
             hedge=voice.hedge,
             doubt=voice.doubt or self.knowledge.vagueness(letters_in(link.text)),
         )

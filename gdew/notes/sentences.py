@@ -152,10 +152,9 @@ def _pieces(stream: Stream, depth: int) -> Iterator[_Piece]:
 
 
 def _display_near(stream: Stream) -> bool:
-    """Whether a display follows. Markdown sets one apart although the sentence goes on."""
-    return bool(stream) and (
-        stream[0].text == r"\[" or stream[0].text.islower() > (stream[0].text[0] == "\\")
-    )
+    """Whether the sentence goes on past a blank line, as it does round a display in Markdown."""
+    text = stream[0].text if stream else ""
+    return text == r"\[" or (text.islower() and not text.startswith("\\"))
 
 
 def _directive(comment: Token) -> Directive:

@@ -11,6 +11,8 @@ from gdew.notes.letters import head_of
 _LETTER = rf"(?:[a-zA-Z]|\\(?:var)?(?:{'|'.join(GREEK)})(?![a-zA-Z]))"
 _BOLD = rf"\\(?:mathbf|bm|boldsymbol|vec)\s*(?:{_LETTER}|\{{\s*{_LETTER}\s*\}})"
 _INCREMENT = re.compile(rf"\\Delta(?![a-zA-Z])\s*({_BOLD}|{_LETTER}|\{{(?:{_BOLD}|{_LETTER})\}})")
+SUBGRADIENT = r"\mathop{\nabla}"
+"""A gradient that stands for a subgradient, spelled so that a verdict can say so."""
 _SUBDIFFERENTIAL = re.compile(rf"\\partial(?=\s*{_LETTER}(?:_\w|_\{{\w+\}})?\s*(?:\\left)?\()")
 
 
@@ -44,4 +46,4 @@ def _as_gradient(link: Link, knowledge: Knowledge) -> Link:
     function = head_of(re.split(r"(?:\\left)?\(", link.right.removeprefix(r"\partial"))[0])
     if function is None or knowledge.is_defined(function.letter):
         return link
-    return link._replace(sign="=", right=link.right.replace(r"\partial", r"\nabla", 1))
+    return link._replace(sign="=", right=link.right.replace(r"\partial", SUBGRADIENT, 1))

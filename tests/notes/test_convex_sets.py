@@ -62,6 +62,60 @@ def test_projected_online_gradient_descent(verdicts, claim, verdict):
     assert verdicts(f"{DESCENT}$${claim}.$$") == [(4, verdict)]
 
 
+def test_a_verdict_says_what_stood_in_for_the_general_case(checked):
+    finding = checked(DESCENT + r"$$\|g_t + u - u\| = \|g_t\| + 0 \cdot D.$$").items[-1]
+    assert finding.verdict == "tested"
+    assert finding.message.endswith("with a ball for K and gradients for subgradients.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SET + r"Let $M$ be a convex set and $K \subseteq M$. Then $$\Pi_M(x) = x.$$",
+        SET.replace("closed", "symmetric") + r"Then $$\Pi_K(-y) = -\Pi_K(y).$$",
+        r"Let $K$ be the unit ball. Then $$\Pi_K(x - \eta g) = \Pi_K(x) - \eta \Pi_K(g).$$",
+        SET + r"Let $K$ have diameter $D$ in the max norm. Then $$\|x - \Pi_K(y)\| \le D.$$",
+    ],
+)
+def test_more_than_convexity_leaves_it_open(verdicts, text):
+    assert verdicts(text) == [(1, "skipped")]
+
+
+def test_a_minimiser_over_a_set(verdicts):
+    text = (
+        SET
+        + r"""Let $f(z) = \|z - y\|^2$, and let $x^*$ be the minimiser of $f$ over $K$.
+Then $$x^* = \Pi_K(y).$$
+Then $$\nabla f(x^*)^\top (x - x^*) \le 0.$$"""
+    )
+    assert verdicts(text) == [(2, "holds"), (3, "wrong")]
+
+
+def test_a_claim_about_a_projection_does_not_redefine_it(verdicts):
+    text = (
+        SET
+        + r"""Then $$\Pi_K(y) = y - x.$$
+Hence $$\|\Pi_K(y) - x\| \le \|y - x\|.$$"""
+    )
+    assert verdicts(text) == [(1, "wrong"), (2, "holds")]
+
+
+@pytest.mark.parametrize(("divisor", "verdict"), [(2, "holds"), (3, "wrong")])
+def test_points_of_a_set_may_lie_a_diameter_apart(verdicts, divisor, verdict):
+    text = rf"""Let $C \subseteq \mathbb{{R}}^n$ be a convex set with diameter $D$, let $f$ be
+$L$-smooth, $x_k, s_k \in C$, $\gamma \in [0, 1]$ and $x_{{k+1}} = x_k + \gamma (s_k - x_k)$. Then
+$$f(x_{{k+1}}) \le f(x_k) + \gamma \nabla f(x_k)^\top (s_k - x_k)
++ \frac{{L \gamma^2 D^2}}{{{divisor}}}.$$"""
+    assert verdicts(text) == [(3, verdict)]
+
+
+def test_a_bound_is_repaired_by_its_constant(checked):
+    text = r"""Let $K \subseteq \mathbb{R}^d$ be a convex set with diameter $D$, $x, u \in K$
+and $\|g\| \le G$. Then $$\langle g, x - u \rangle \le \frac{GD}{2}.$$"""
+    (wrong,) = checked(text).wrong
+    assert wrong.repair.endswith(r"\le G D")
+
+
 def test_the_optimum_of_a_convex_function_lies_in_its_domain(verdicts):
     text = r"""Let $f : \Omega \to \mathbb{R}$ be $\mu$-strongly convex and $x \in \Omega$.
 Then $$\nabla f(x^*)^\top (x - x^*) \ge 0.$$ Then $$\|\nabla f(x^*)\| = 0.$$"""

@@ -15,6 +15,8 @@ QUADRATIC = r"Let $g(x) = a x^2 + b x$, $h(x, y) = x^2 y$ and $q(v) = \|v\|^2$. 
         (r"\frac{\partial h}{\partial y}(a, b) = a^2", "holds"),
         (r"\frac{\partial q}{\partial v_j}(v) = 2 v_j", "holds"),
         (r"\frac{d}{dx} g(x)^{-1} = -\frac{2ax + b}{g(x)^2}", "holds"),
+        (r"\frac{d}{dx} g(x) \cdot x = 2ax^2 + bx", "holds"),
+        (r"\frac{d}{dx} g(x) \cdot x = 3ax^2 + 2bx", "holds"),
         (r"2 \times -3 = -6", "holds"),
         (r"2 \times -3 = 6", "wrong"),
         (r"{n \choose 2} = n(n - 1)/2", "holds"),
@@ -77,6 +79,17 @@ def test_a_differential_is_no_factor(checked, d):
 )
 def test_an_edit_that_fits_by_chance_shows_no_slip(checked, text):
     assert not checked(text).wrong
+
+
+def test_labels_may_be_signs(checked):
+    text = r"""Let $\ell(w) = \log(1 + e^{-y w})$. Since the labels are plus or minus one,
+$$\ell''(w) = \sigma(w)(1 - \sigma(w)).$$"""
+    assert checked(text).items[-1].message == "it holds only if y is -1 or 1; say so."
+
+
+def test_words_that_are_denied_declare_nothing(verdicts):
+    text = r"We do not assume a convex $f$. Then $f(y) \ge f(x) + \nabla f(x)^\top (y - x)$."
+    assert verdicts(text) == [(1, "skipped")]
 
 
 def test_a_hint_names_a_vector_as_the_author_does(checked):

@@ -23,6 +23,7 @@ from gdew.notation.reader.indices import member, read_index
 from gdew.notation.reader.scripts import is_transpose, with_scripts
 from gdew.notation.reader.symbols import Spelling, new_family, spell
 from gdew.notation.reader.syntax import Factor, Items, Syntax
+from gdew.notation.reader.vocabulary import PROJECTIONS
 from gdew.notation.scope import match_indices, substitute_indices
 from gdew.notation.traversal import free_symbols, fresh_name, names_in, node_count
 
@@ -52,6 +53,13 @@ def known_function(context: Context, spelling: Spelling) -> Symbol | None:
     return symbol if symbol and symbol.role == "function" else None
 
 
+def _is_operator(factor: Factor) -> bool:
+    """Whether this is Π_K or prox_f, which takes a point to a point."""
+    subscript = factor.sub.only if factor.sub else None
+    names_a_set = subscript is not None and subscript.text[0].isupper()
+    return factor.text == "prox" or (factor.text in PROJECTIONS and names_a_set)
+
+
 def is_call(context: Context, factor: Factor, following: Factor | None) -> bool:
     """Whether a letter is a function, given what follows it."""
     if factor.kind != "LETTER":
@@ -67,6 +75,8 @@ def is_call(context: Context, factor: Factor, following: Factor | None) -> bool:
     if bare and (not indexed or (bare.role == "value" and bare.shape)):
         return False
     letter = factor.name.letter
+    if _is_operator(factor):
+        return True
     unlike_a_factor = bool(arguments.separators or (arguments.only and not arguments.only.sup))
     if unlike_a_factor or factor.primes or factor.name.script or letter in _USUALLY_FUNCTIONS:
         costs = {True: 0.0, False: 2.0}
@@ -74,7 +84,9 @@ def is_call(context: Context, factor: Factor, following: Factor | None) -> bool:
         costs = {True: 0.0, False: 1.0}
     else:
         costs = {True: 0.5 if letter in _OFTEN_FUNCTIONS else 2.5, False: 0.0}
-    return context.guess((spelling.name, "call"), costs)
+    is_applied = context.guess((spelling.name, "call"), costs)
+    context.has_odd_product |= not is_applied and costs[False] > 0
+    return is_applied
 
 
 def read_head(context: Context, spelling: Spelling, arguments: Sequence[Expr]) -> Head:

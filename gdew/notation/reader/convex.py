@@ -25,10 +25,11 @@ from gdew.notation.names import Name
 from gdew.notation.reader.context import Context, Cursor
 from gdew.notation.reader.scripts import with_scripts
 from gdew.notation.reader.syntax import Factor, Fence, Items, Side
+from gdew.notation.reader.vocabulary import PROJECTIONS
 from gdew.notation.scope import Bound, Domain
 from gdew.notation.traversal import depends_on, substitute
 
-_PROJECTIONS = ("Pi", "P", "Proj", "proj", "pi")
+_CENTRE = "centre"
 
 
 class Ball(NamedTuple):
@@ -49,6 +50,10 @@ class Ball(NamedTuple):
         return Named(Call(operator, (point,)), build.add(self.centre, build.mul(share, offset)))
 
 
+def is_centre(symbol: Symbol) -> bool:
+    return symbol.name.below == _CENTRE
+
+
 def ball_named(context: Context, node: Side | Items | None, shape: Shape = ()) -> Ball | None:
     """The set that a lone letter stands for, if it is known to be convex."""
     letter = node.only if node else None
@@ -56,7 +61,7 @@ def ball_named(context: Context, node: Side | Items | None, shape: Shape = ()) -
         return None
     if context.known(letter.name):
         return None
-    centre_name = letter.name._replace(below="centre")
+    centre_name = letter.name._replace(below=_CENTRE)
     centre = context.known(centre_name) or context.add(
         Symbol(centre_name, shape or (context.size((letter.name, "space")),))
     )
@@ -68,7 +73,7 @@ def ball_named(context: Context, node: Side | Items | None, shape: Shape = ()) -
 
 def projected_on(context: Context, factor: Factor, following: Factor | None) -> Ball | None:
     """The Ω of Π_Ω(x), unless the document defines that operator in its own way."""
-    if factor.text not in _PROJECTIONS or factor.sup or not (following and following.fenced("([")):
+    if factor.text not in PROJECTIONS or factor.sup or not (following and following.fenced("([")):
         return None
     label = factor.sub.only.text if factor.sub and factor.sub.only else ""
     is_own = context.known(factor.name._replace(below=label))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gdew.notation import build
+from gdew.notation.domains import everywhere
 from gdew.notation.expression import ZERO, Entry, Expr, Member, Relation, Symbol
 from gdew.notation.reader.calls import set_parameters
 from gdew.notation.reader.context import Context
@@ -75,8 +76,10 @@ def declare(context: Context, statement: Items) -> None:
     elif chain.signs in (("∈",), ("⊆",)):
         space = read_set(context, chain.sides[1])
         is_subset = chain.signs == ("⊆",)
-        if is_subset and shape_of(space) and ball_named(context, chain.sides[0], shape_of(space)):
-            return
+        shape = shape_of(space)
+        if is_subset and len(shape) == 1 and space == everywhere(shape):
+            if ball_named(context, chain.sides[0], shape):
+                return
         _membership(context, chain.sides[0], space, chain.sides[1], subset=is_subset)
         if isinstance(space, Ball):
             context.scope = context.scope.with_facts(context.relations(chain))

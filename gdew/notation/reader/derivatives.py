@@ -222,7 +222,8 @@ def _of_call(
     name = wrts[0][0].name
     rest = Term(tuple(cursor.factors))
     if mark is None and (
-        uses(rest, name) or _sum_goes_on(context, _place(context, wrts[0][0]), cursor)
+        _reaches_into(context, rest, name)
+        or _sum_goes_on(context, _place(context, wrts[0][0]), cursor)
     ):
         return None
     value = called(context, head, arguments, brackets)
@@ -248,6 +249,13 @@ def _of_call(
     for factor, count in reversed(wrts):
         value = _in_place(context, value, _place(context, factor), count, brackets)
     return with_scripts(context, value, brackets)
+
+
+def _reaches_into(context: Context, rest: Term, name: Name) -> bool:
+    """Whether d/dx f(x) g(x) differentiates g too. In a product rule it does not."""
+    if not uses(rest, name) or not context.lenient:
+        return uses(rest, name)
+    return context.guess((context.formula, "reach"), {True: 0.0, False: 0.3})
 
 
 def _in_all(context: Context, head: Head, point: list[Expr], order: int, node: Factor) -> Expr:
@@ -276,7 +284,8 @@ def _operand(context: Context, operator: Factor, place: Expr | None, cursor: Cur
         first, rest = cursor.factors[0], Term(tuple(cursor.factors)[1:])
         stands_alone = first.is_bare and first.fenced("([{") is not None
         if stands_alone and rest.factors and place is not None:
-            stands_alone = not any(uses(rest, symbol.name) for symbol in free_symbols(place)[:1])
+            names = (symbol.name for symbol in free_symbols(place)[:1])
+            stands_alone = not any(_reaches_into(context, rest, name) for name in names)
         terms = [Term(tuple(cursor.take(1 if stands_alone else None)))]
     if place is not None and not cursor.factors and _sum_goes_on(context, place, cursor):
         terms += take_terms_using(cursor, [free_symbols(place)[0].name])

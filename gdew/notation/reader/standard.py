@@ -157,6 +157,9 @@ def _evaluate(context: Context, word: str, arguments: list[Expr], node: Factor) 
     if len(arguments) != count:
         raise context.error(f"this function takes {count} argument{'s' * (count > 1)}.", node)
     first = arguments[0]
+    if word.endswith("density") or word == "beta":
+        if array := next((argument for argument in arguments if argument.shape), None):
+            raise context.clash(f"{context.describe(array)}, but this needs scalars.", node)
     if word in FUNCTIONS:
         return arithmetic.applied(context, word, arguments, node)
     if word in ("KL", "softmax", "logsumexp"):

@@ -133,6 +133,7 @@ NAMED_OPERATORS |= _aliases(
         "Var": "Var var",
     }
 )
+PROJECTIONS = ("Pi", "P", "Proj", "proj", "pi")
 BLACKBOARD = {
     "R": "reals",
     "N": "naturals",

@@ -8,6 +8,7 @@ from math import ceil
 
 from gdew.notation.expression import (
     ONE,
+    TWO,
     Add,
     ArrayFunction,
     Entry,
@@ -32,7 +33,7 @@ from gdew.oracle.sampling.facts import Facts, unmet
 _PASSES = 6
 _MOVES = 40
 _FIGURES = 6
-_DEPTHS = tuple(map(Fraction, ("1/2", "9/10", "999/1000")))
+_DEPTHS = tuple(map(Fraction, ("1/2", "999/1000", "-999/1000")))
 
 
 class Repair:
@@ -150,21 +151,22 @@ class Repair:
             yield {key: flat(self.draws.orthonormal(size, 1, symmetric=True))}
 
     def _drawn_in(self, point: Point, relation: Relation) -> Iterator[Changes]:
-        """For r ≥ ‖x − c‖, move x towards c: a random change seldom lands in the ball."""
+        """For r ≥ ‖x − c‖, put x in the ball, where a random change seldom lands."""
         match relation:
-            case Relation("≥" | ">", radius, Norm(Add((vector, Neg(centre)))) as distance):
-                if (key := self._key(point, vector)) is None or vector.shape != centre.shape:
+            case Relation("≥" | ">", radius, Norm(Add((vector, Neg(centre))), order)):
+                if (key := self._key(point, vector)) is None or order != TWO:
                     return
             case _:
                 return
+        if len(vector.axes) != 1 or vector.shape != centre.shape or radius.shape:
+            return
         value = self.facts.at(point)
         with suppress(NoValue):
             middle = [exact(x, _FIGURES) for x in flat(value(centre))]
-            reach, length = (exact(value(part), _FIGURES) for part in (radius, distance))
-            share = reach / (length or 1) * self.rng.choice(_DEPTHS)
-            pairs = zip(flat(point[key]), middle, strict=True)
-            entries = [rounded(c + share * (x - c), _FIGURES) for x, c in pairs]
-            yield {key: shaped(entries, sizes_of(point[key]))}
+            reach = exact(value(radius), _FIGURES) * self.rng.choice(_DEPTHS)
+            direction = flat(self.draws.orthonormal(len(middle), 1, symmetric=False))
+            pairs = zip(middle, direction, strict=True)
+            yield {key: [rounded(c + reach * u, _FIGURES) for c, u in pairs]}
 
     def _isolated(self, point: Point, relation: Relation) -> Iterator[Changes]:
         """Give a side that is a lone symbol, or one entry, the value that the other asks for."""
