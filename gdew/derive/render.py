@@ -7,6 +7,7 @@ from typing import Any
 
 from gdew.derive import layout
 from gdew.derive.derivation import Derivation, Derived, Format, Prose, Step
+from gdew.errors import GdewError
 from gdew.notation.escaping import escape_latex, escape_markdown
 from gdew.notation.expression import Expr, Relation
 from gdew.notation.latex import to_latex
@@ -203,6 +204,8 @@ def render(derived: Derived, format: Format) -> str:
     if format == "json":
         return json.dumps(_data(derived), indent=2, ensure_ascii=False) + "\n"
     writers: dict[str, _Writer] = {"text": _Text(), "latex": _Latex(), "markdown": _Markdown()}
+    if format not in writers:
+        raise GdewError(f"gdew has no format {format!r}; ask for json, {', '.join(writers)}.")
     return writers[format].page(derived)
 
 

@@ -59,25 +59,8 @@ _FENCES = {
     "⌊⌋": (r"\lfloor ", r"\rfloor"),
     "⌈⌉": (r"\lceil ", r"\rceil"),
 }
-_BUILT_IN = {
-    *[
-        "exp",
-        "log",
-        "sin",
-        "cos",
-        "tan",
-        "arcsin",
-        "arccos",
-        "arctan",
-        "sinh",
-        "cosh",
-        "tanh",
-        "det",
-        "min",
-        "max",
-        "lim",
-    ]
-}
+_BUILT_IN = {"exp", "log", "det", "min", "max", "lim"}
+_BUILT_IN |= {"sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh"}
 _TALL = re.compile(r"\\(frac|sum|prod|int|binom|begin|left)(?![a-z])")
 _SCRIPTS = re.compile(r"\^\{[^{}]*(\{[^{}]*(\{[^{}]*\}[^{}]*)*\}[^{}]*)*\}")
 _LONGEST_EXPONENT = 12

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from math import inf
 from typing import Any, Literal, NamedTuple
 
 from gdew.notation.build import constant_value, shifted, split_offset
@@ -34,6 +35,12 @@ class Domain:
     simplex: bool = False
     symmetric: bool = False
     definite: Literal["", "semi", "strict"] = ""
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The two ends, infinite where there is none or it is not a number."""
+        lower, upper = (constant_value(b.value) if b else None for b in (self.lower, self.upper))
+        return -inf if lower is None else float(lower), inf if upper is None else float(upper)
 
 
 class Definition(NamedTuple):
@@ -129,6 +136,17 @@ class Scope:
         """The family's definitions, particular members first: the first that fits is the one."""
         own = [d for d in self.definitions if d.target.family == family]
         return sorted(own, key=lambda definition: len(definition.parameters))
+
+    def reach(self, families: Iterable[Symbol]) -> frozenset[Symbol]:
+        """The symbols that these families' definitions read, directly or through other families."""
+        found: set[Symbol] = set()
+        pending = list(families)
+        while pending:
+            for definition in self.definitions_of(pending.pop()):
+                new = set(free_symbols(definition.value)) - found - set(definition.parameters)
+                found |= new
+                pending += new
+        return frozenset(found)
 
     def is_given(self, member: Member) -> bool:
         """Whether `member` is an input: no definition covers it, or it starts a recurrence."""

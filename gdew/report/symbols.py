@@ -15,12 +15,8 @@ Given = Sequence[tuple[Symbol, Expr]]
 
 def recurrences(exprs: Iterable[Expr], scope: Scope) -> list[Relation]:
     """The definitions of the families that `exprs` use, directly or not."""
-    pending = [symbol for expr in exprs for symbol in free_symbols(expr)]
-    reached: set[Symbol] = set()
-    while pending:
-        if (symbol := pending.pop()) not in reached:
-            reached.add(symbol)
-            pending += [s for d in scope.definitions_of(symbol) for s in free_symbols(d.value)]
+    used = {symbol for expr in exprs for symbol in free_symbols(expr)}
+    reached = used | scope.reach(used)
     return layout.equations(d for d in scope.definitions if d.target.family in reached)
 
 

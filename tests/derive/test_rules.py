@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from gdew.derive import CannotDerive, derive, formulas, proves, proves_equal
+from gdew.errors import GdewError
 from gdew.notation import build
 from gdew.notation.reader import read
 from gdew.notation.text import to_text
@@ -26,6 +27,8 @@ def variant(tmp_path, name, old, new):
 def test_every_rule_derives_in_every_format(name):
     derived = derive(name)
     assert all(derived.render(format) for format in ("text", "latex", "markdown", "json"))
+    with pytest.raises(GdewError, match="no format 'html'"):
+        derived.render("html")
 
 
 def test_the_founding_derivations():

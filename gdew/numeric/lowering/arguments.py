@@ -1,6 +1,5 @@
 """The arguments of a generated function: their names, shapes and domains."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -8,7 +7,7 @@ from typing import Literal
 
 from gdew.notation import expression as ex
 from gdew.notation.build import constant_value, shifted, split_offset
-from gdew.notation.scope import Bound, Domain, Scope
+from gdew.notation.scope import Domain, Scope
 from gdew.notation.signature import signature
 from gdew.notation.traversal import free_symbols
 from gdew.numeric.form.program import sizes_shown
@@ -39,12 +38,7 @@ def size_variable(size: ex.Symbol) -> Variable:
 
 def declared(name: str, shape: Sequence[Term], domain: Domain, *, state: bool = False) -> Variable:
     """A variable that holds what `domain` says, except that weights in the simplex may be 0."""
-
-    def end(bound: Bound | None, otherwise: float) -> float:
-        value = constant_value(bound.value) if bound else None
-        return otherwise if value is None else float(value)
-
-    lower, upper = end(domain.lower, -math.inf), end(domain.upper, math.inf)
+    lower, upper = domain.interval
     above_zero = lower == 0 and domain.lower is not None and not domain.lower.closed
     kind: Literal["data", "parameter", "integer"] = "integer" if domain.integer else "parameter"
     form: Literal["", "symmetric", "simplex"] = "symmetric" if domain.symmetric else ""

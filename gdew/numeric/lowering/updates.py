@@ -34,6 +34,7 @@ from gdew.numeric.lowering.arguments import Arguments, declared, name_of, size_v
 from gdew.numeric.lowering.expressions import Lowering, Positions, no_code
 from gdew.numeric.writing.source import Names
 from gdew.rules.rule import Update
+from gdew.rules.update import offset_of
 
 LOCALS = (
     *("init", "step", "run", "fit", "loss", "loss_gradient", "final_loss"),
@@ -160,7 +161,7 @@ class UpdateLowering(Lowering):
         return next((d for d in every if d.target.family == family and _is_birth(d)), None)
 
     def _offset(self, family: ex.Symbol) -> int:
-        return split_offset(self._equations(family)[0].target.indices[0])[1]
+        return offset_of(self._equations(family)[0].target)
 
     def _lowest(self, family: ex.Symbol) -> list[int]:
         """Where each index after the round starts."""

@@ -138,14 +138,7 @@ class Machine:
     def reach(self, family: Symbol) -> frozenset[Symbol]:
         """The symbols that a family's definitions read, directly or through other families."""
         if family not in self._reach:
-            found: set[Symbol] = set()
-            pending = [family]
-            while pending:
-                for definition in self.scope.definitions_of(pending.pop()):
-                    new = set(free_symbols(definition.value)) - found - set(definition.parameters)
-                    found |= new
-                    pending += [symbol for symbol in new if symbol.arity]
-            self._reach[family] = frozenset(found)
+            self._reach[family] = self.scope.reach([family])
         return self._reach[family]
 
     def estimated(self, values: Vector, error: Real, scale: Real, method: str) -> Vector:

@@ -10,10 +10,8 @@ import numpy as np
 
 from gdew import numeric
 from gdew.derive import Derived, derive
-from gdew.notation.build import constant_value
 from gdew.notation.expression import Expr, Symbol
 from gdew.notation.reader import read
-from gdew.notation.scope import Domain
 from gdew.report.figures.plot import Array
 from gdew.rules.rule import Hyperparameter, Problem, Rule, Update
 
@@ -21,12 +19,6 @@ _GRID = 4
 """How many values a hyperparameter that is a vector gets, each half of the last."""
 _DIVERGED = 1e6
 _REFUSALS = 50
-
-
-def interval(domain: Domain) -> tuple[float, float]:
-    """The ends of a domain, infinite where it has none or it is not a number."""
-    lower, upper = (constant_value(b.value) if b else None for b in (domain.lower, domain.upper))
-    return -math.inf if lower is None else float(lower), math.inf if upper is None else float(upper)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +41,7 @@ class Run:
 
     def _typical(self, hyperparameter: Hyperparameter) -> Any:
         domain = self.derived.scope.domain(hyperparameter.symbol)
-        lower, upper = interval(domain)
+        lower, upper = domain.interval
         if hyperparameter.typical is not None:
             value = hyperparameter.typical
         elif domain.integer or domain.values:

@@ -12,7 +12,7 @@ from gdew.notation.traversal import free_symbols
 from gdew.report.blocks import listed
 from gdew.report.figures.plot import MAX_LINES, Array, Line, Panel, Plot
 from gdew.report.figures.request import Drawing, Request
-from gdew.report.figures.runs import Run, interval
+from gdew.report.figures.runs import Run
 
 _SQUARED_ERROR = r"f(w) = \frac{1}{n} \|Xw - y\|^2"
 _DATA = (r"X \in \mathbb{R}^{n \times d}",)
@@ -106,7 +106,7 @@ def _draws(run: Run, size: int, random: Random) -> list[Array]:
 def _drawn(subject: Expr, domain: Domain, size: int, random: Random) -> Array:
     """A value in `domain`, with `size` for each size that is a symbol."""
     shape = [int(constant_value(axis) or size) for axis in subject.axes]
-    lower, upper = interval(domain)
+    lower, upper = domain.interval
     lower = lower if math.isfinite(lower) else min(upper - 2, -1)
     values = np.asarray(random.uniform(lower, upper if math.isfinite(upper) else lower + 2, shape))
     if domain.values:
