@@ -10,7 +10,7 @@ from gdew.notation.reader.syntax import Factor, factors_in
 from gdew.notes.descriptions import Trait
 from gdew.notes.formulas import Link
 from gdew.notes.knowledge import Premise
-from gdew.notes.letters import Head, head_of, layout, letter_of, letters_in, named
+from gdew.notes.letters import Head, head_of, letter_of, letters_in, named, parsed
 
 
 def implied(link: Link, premises: Sequence[Premise]) -> Iterator[Premise]:
@@ -33,7 +33,7 @@ def _convex_domains(premises: Sequence[Premise]) -> Iterator[Premise]:
 
 def _domain(premise: Premise) -> Name | None:
     """The Ω of f : Ω → ℝ or of x ∈ Ω."""
-    items = layout(premise.text) if premise.kind == "shape" else None
+    items = parsed(premise.text) if premise.kind == "shape" else None
     chain = items.chains[-1] if items else None
     domain = chain.sides[0 if chain.signs == ("→",) else -1].only if chain else None
     return domain.name if domain and domain.kind == "LETTER" and domain.is_bare else None
@@ -44,7 +44,7 @@ def _probability_vectors(link: Link, premises: Sequence[Premise]) -> Iterator[Pr
     shaped = {(p.head.letter, p.head.member) for p in premises if p.head and r"\Delta" in p.text}
     functions = {p.head.letter for p in premises if p.head and p.head.is_function}
     for text in (link.left, link.right, *(premise.text for premise in premises)):
-        items = layout(text) if "KL" in text else None
+        items = parsed(text) if "KL" in text else None
         factors = list(factors_in(items)) if items else []
         for at, factor in enumerate(factors):
             brackets = next((f for f in factors[at:] if f.fenced("([")), None)
@@ -90,7 +90,7 @@ def _feasible_set(optimum: Name, function: str, premises: Sequence[Premise]) -> 
 
 def _applied_to(text: str, optimum: Name) -> Iterator[str]:
     """The functions that are applied to the optimum's letter, starred or not."""
-    items = layout(text)
+    items = parsed(text)
     factors = list(factors_in(items)) if items else []
     for function, brackets in pairwise(factors):
         argument = inside.only if (inside := brackets.fenced()) else None

@@ -7,7 +7,7 @@ from gdew.notation.names import Name
 from gdew.notation.reader.probability import is_normal
 from gdew.notes.formulas import Link
 from gdew.notes.knowledge import Knowledge
-from gdew.notes.letters import head_of, layout, letters_in, split_list
+from gdew.notes.letters import head_of, letters_in, parsed, split_list
 
 _BAR = r"\||\\mid\b|\\vert\b"
 _DENSITY = re.compile(r"(?<![a-zA-Z\\{_^])([pqP])\s*(?:\\left)?\(([^()]*?)(?:\\right)?\)")
@@ -62,7 +62,7 @@ def without_constant(link: Link) -> Link:
 
 def normal_parameters(law: str) -> list[str]:
     """The m and C of 𝒩(m, C); none for any other text."""
-    items = layout(law)
+    items = parsed(law)
     if items is None or items.side is None or not is_normal(items.side):
         return []
     parts = split_list(law[law.index("(") + 1 : law.rindex(")")])

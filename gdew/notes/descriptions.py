@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from gdew.notation.names import Name
 from gdew.notes.formulas import Formula
-from gdew.notes.letters import head_of, layout, named, split_list
+from gdew.notes.letters import head_of, named, parsed, split_list
 from gdew.notes.sentences import Sentence
 
 TraitName = Literal["convex", "concave", "strongly_convex", "smooth", "lipschitz"]
@@ -223,7 +223,7 @@ def _numbers(group: str) -> list[int]:
 
 def _subjects(formula: Formula) -> list[str]:
     text = formula.subject
-    items = layout(text)
+    items = parsed(text)
     if items is None or not named(text.removeprefix(r"\nabla")):
         return []
     if text.startswith(r"\nabla"):

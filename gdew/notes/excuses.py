@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from gdew.errors import NotationError, ShapeError
+from gdew.errors import NotationError
 from gdew.notation import build
 from gdew.notation.expression import (
-    Add,
     Apply,
     ArrayFunction,
     Call,
@@ -17,8 +17,7 @@ from gdew.notation.expression import (
     Expr,
     Member,
     Mul,
-    Neg,
-    Optimum,
+    Named,
     Symbol,
 )
 from gdew.notation.names import Name
@@ -28,7 +27,7 @@ from gdew.notation.signature import signature
 from gdew.notation.text import to_text
 from gdew.notation.traversal import depends_on, free_symbols, walk
 from gdew.notes.knowledge import Premise
-from gdew.notes.letters import is_index, layout, letters_in
+from gdew.notes.letters import is_index, letters_in, parsed
 from gdew.notes.reading import Reading, link_readings
 from gdew.notes.tasks import Task
 from gdew.notes.testing import holds
@@ -134,7 +133,7 @@ def doubt(task: Task, reading: Reading, lack: Lack | None) -> str:
     calls = [_calls(part) for part in (statement, *scope.facts)]
     if any(calls[1:]) and not calls[0] <= set().union(*calls[1:]):
         return "an assumption about a function may be meant at every point"
-    if _mixes_fonts(task.link.text):
+    if mixes_fonts(task.link.text):
         return "it has one letter both in bold and plain"
     left, right = (_inputs(side, scope) for side in (statement.left, statement.right))
     is_equation = statement.sign == "=" and bool(left) != bool(right)
@@ -158,8 +157,8 @@ def assumption_like(task: Task, reading: Reading) -> str:
     return ""
 
 
-def _mixes_fonts(text: str) -> bool:
-    items = layout(text)
+def mixes_fonts(text: str) -> bool:
+    items = parsed(text)
     fonts = (
         {(f.name, f.bold) for f in factors_in(items) if f.kind == "LETTER" and not f.sub}
         if items
@@ -204,8 +203,11 @@ def notation(task: Task, reading: Reading) -> str:
     if all(_DIFFERENTIAL.search(side) for side in (task.link.left, task.link.right)):
         if any(symbol.name == Name("d") for symbol in free_symbols(reading.statement)):
             return "its d may mark a differential"
-    items = layout(task.link.left)
+    items = parsed(task.link.left)
     fence = items.only if items else None
+    arguments = fence.fenced() if fence and fence.is_bare and not task.is_later_link else None
+    if arguments and all(chain.only for chain in arguments.chains):
+        return "its left side may be the argument of a name in the words"
     inside = fence.fenced("|‖⟨") if fence and not fence.sub else None
     if inside and not (task.is_asserted or task.is_later_link) and reading.statement.sign == "=":
         if all(chain.only and chain.only.kind == "LETTER" for chain in inside.chains):
@@ -244,11 +246,9 @@ def at_the_start(task: Task, reading: Reading) -> str:
     scope = reading.scope
     if task.chain_start:
         whole = task.link._replace(left=task.chain_start)
-        try:
+        with suppress(NotationError):
             if holds(next(link_readings(whole, reading.used)), task):
                 return "it holds only if it continues from the first side of its chain."
-        except NotationError:
-            pass
     written = {node for node in reading.nodes() if isinstance(node, Member)}
     texts = [premise for premise in reading.used if premise.head and premise.head.member.isdigit()]
     starts = [
@@ -269,6 +269,24 @@ def at_the_start(task: Task, reading: Reading) -> str:
     }
     if indices and _holds(task, reading, replace(scope, domains={**scope.domains, **indices})):
         return f"it holds only once {next(iter(indices)).name.text} is past its first values."
+    return ""
+
+
+def held_fixed(task: Task, reading: Reading) -> str:
+    """An excuse if it holds once data such as y = Xβ + ε stay fixed under a derivative in β."""
+    varying = {
+        part.label.name
+        for node in walk(reading.statement)
+        if isinstance(node, Derivative)
+        for part in walk(node.body)
+        if isinstance(part, Named) and isinstance(part.label, Symbol)
+        if depends_on(part, node.variable)
+    }
+    for name in sorted(varying):
+        rest = [p for p in reading.used if p.kind != "definition" or name not in p.subjects]
+        with suppress(NotationError):
+            if holds(next(link_readings(task.link, rest)), task):
+                return f"it holds only if {name.text} is held fixed in the derivative."
     return ""
 
 
@@ -293,45 +311,4 @@ def reshaped(usual: Reading, other: Reading) -> str:
         before = usual.scope.symbols.get(key)
         if before and len(before.axes) != len(symbol.axes):
             return f"{symbol.name.text} is {_KINDS[len(symbol.axes)]}"
-    return ""
-
-
-def is_sure_clash(task: Task, error: ShapeError, premises: Sequence[Premise]) -> bool:
-    """Whether the clash is in this formula, among symbols whose shapes the document states."""
-    if task.hedge or task.doubt or error.place is None or _mixes_fonts(task.link.text):
-        return False
-    own = error.place.formula.startswith(task.link.left) and error.place.formula.endswith(
-        task.link.right
-    )
-    involved = letters_in(error.place.formula[error.place.start : error.place.end])
-    stated = {letter for premise in premises for letter in premise.letters}
-    is_plain = re.search(
-        "multiplied|added|compared|inner product|square matrix|takes a|, but .* is a", error.reason
-    )
-    return (
-        own
-        and bool(is_plain)
-        and "?" not in error.reason.partition(", so")[0]
-        and bool(involved & stated)
-    )
-
-
-def misplaced_optimiser(reading: Reading) -> str:
-    """An argmin among numbers, where a min was probably meant."""
-    for node in walk(reading.statement):
-        terms = (
-            [t.operand if isinstance(t, Neg) else t for t in node.terms]
-            if isinstance(node, Add)
-            else []
-        )
-        points = [term for term in terms if isinstance(term, Optimum) and term.shape]
-        if (
-            points
-            and sum(bool(term.shape) for term in terms) == 1
-            and any(
-                isinstance(part, Call) for term in terms if not term.shape for part in walk(term)
-            )
-        ):
-            kind = points[0].kind
-            return f"an {kind} is a vector, but it is added to scalars, as a {kind[3:]} would be"
     return ""

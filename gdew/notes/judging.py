@@ -15,9 +15,11 @@ from gdew.errors import NotationError, ShapeError
 from gdew.notation.reader.convex import is_centre
 from gdew.notation.traversal import free_symbols
 from gdew.notes import excuses, repairs
+from gdew.notes.clashes import is_sure_clash, misplaced_optimiser
 from gdew.notes.findings import Verdict
+from gdew.notes.flaws import flaw
 from gdew.notes.knowledge import Premise
-from gdew.notes.reading import Reading, flaw, link_readings, read_declarations
+from gdew.notes.reading import Reading, link_readings, read_declarations
 from gdew.notes.spellings import SUBGRADIENT
 from gdew.notes.tasks import Setting, Task
 from gdew.notes.testing import holds, is_proved, tested
@@ -71,7 +73,7 @@ def _definition(task: Task) -> Judgement:
     try:
         read_declarations(task.declares, premises)
     except NotationError as error:
-        if isinstance(error, ShapeError) and excuses.is_sure_clash(task, error, premises):
+        if isinstance(error, ShapeError) and is_sure_clash(task, error, premises):
             return Judgement("wrong", error.reason)
         return Judgement(
             "definition", f"{task.note}, whose shapes were not checked: {error.reason}"
@@ -96,7 +98,7 @@ class _Trial:
             if verdict := self._without_context():
                 return verdict
         if len(self.clashes) == len(self.task.settings):
-            if excuses.is_sure_clash(self.task, self.clashes[0], self.firm):
+            if is_sure_clash(self.task, self.clashes[0], self.firm):
                 return _wrong(self.clashes[0].reason, mending_transpose(self.task, self.firm))
         if not self.failures:
             return Judgement("skipped", self.obstacles[0])
@@ -118,7 +120,7 @@ class _Trial:
         finding = tested(reading, self.task)
         if finding.outcome == "holds":
             return self._confirmed(setting, reading, finding)
-        mismatch = excuses.misplaced_optimiser(reading)
+        mismatch = misplaced_optimiser(reading)
         if mismatch and not (self.task.hedge or self.task.doubt):
             return Judgement("wrong", f"shapes disagree: {mismatch}.")
         if finding.outcome == "fails":
@@ -179,8 +181,9 @@ class _Trial:
                 reason = doubt or excuses.assumption_like(task, reading)
         if reason:
             return _excused(reason, needs=lack.declaration if lack else "")
-        excuse = self._unusual_reading() or excuses.at_the_start(task, reading)
-        if excuse := excuse or excuses.as_labels(task, reading):
+        tried = (excuses.at_the_start, excuses.as_labels, excuses.held_fixed)
+        found = filter(None, (excuse(task, reading) for excuse in tried))
+        if excuse := self._unusual_reading() or next(found, ""):
             return Judgement("skipped", excuse)
         simpler = tested(reading, task, shrink=True)
         evidence = simpler.reason if simpler.outcome == "fails" else finding.reason

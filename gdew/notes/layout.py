@@ -10,21 +10,9 @@ from gdew.notation.reader import vocabulary as words
 
 Kind = Literal["math", "relation", "comma", "gap", "words", "aside", "row", "cell"]
 
-DISPLAYS = {
-    f"{name}{star}"
-    for name in [
-        "equation",
-        "align",
-        "alignat",
-        "flalign",
-        "gather",
-        "multline",
-        "eqnarray",
-        "displaymath",
-        "dmath",
-    ]
-    for star in ("", "*")
-} | {"IEEEeqnarray", "math"}
+_NUMBERED = ("equation", "align", "alignat", "flalign", "gather", "multline", "eqnarray", "dmath")
+DISPLAYS = {f"{name}{star}" for name in (*_NUMBERED, "displaymath") for star in ("", "*")}
+DISPLAYS |= {"IEEEeqnarray", "math"}
 _ALIGNMENTS = DISPLAYS | {"aligned", "alignedat", "split", "gathered", "multlined", "array"}
 _WITH_COLUMNS = {"alignat", "alignat*", "alignedat", "array", "IEEEeqnarray"}
 _OPENERS = {"{", "(", "[", r"\{", r"\lbrace", r"\lbrack", r"\langle", "⟨", r"\left", r"\begin"}

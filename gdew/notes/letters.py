@@ -27,6 +27,11 @@ class Head(NamedTuple):
     member: str = ""
     is_function: bool = False
 
+    @property
+    def is_family(self) -> bool:
+        """Whether it names every member of a family of values."""
+        return self.member == EVERY_MEMBER and not self.is_function
+
     def overlaps(self, other: "Head") -> bool:
         """Whether a definition of one says something about the other."""
         members = {self.member, other.member}
@@ -34,7 +39,8 @@ class Head(NamedTuple):
         return alike and (len(members) == 1 or EVERY_MEMBER in members)
 
 
-def layout(text: str) -> Items | None:
+def parsed(text: str) -> Items | None:
+    """The layout of `text`, if it has one."""
     try:
         return parse(text)
     except NotationError:
@@ -50,7 +56,7 @@ def letter_of(factor: Factor) -> Name:
 
 @lru_cache(maxsize=4096)
 def letters_in(text: str) -> frozenset[Name]:
-    if (items := layout(text)) is None:
+    if (items := parsed(text)) is None:
         spelled = (vocabulary.LETTERS.get(found, found) for found in _ROUGH_LETTER.findall(text))
         return frozenset(Name(letter) for letter in spelled if letter.isalpha())
     factors = list(factors_in(items))
@@ -73,7 +79,7 @@ def is_index(letter: Name) -> bool:
 
 def named(text: str) -> frozenset[Name]:
     """The letters that `text` is no more than a list of, as `a, bₜ`, `f(x)` and `f : A` are."""
-    items = layout(text)
+    items = parsed(text)
     if items is None:
         return frozenset()
     count = items.separators.index(":") + 1 if ":" in items.separators else len(items.chains)
@@ -102,7 +108,7 @@ def _is_applied(rest: tuple[Factor, ...]) -> bool:
 
 def head_of(left: str, right: str = "") -> Head | None:
     """What `left = right` would define, if anything."""
-    items = layout(left)
+    items = parsed(left)
     factors = items.factors if items else ()
     if not factors or factors[0].kind != "LETTER" or not _is_applied(factors[1:]):
         return None
@@ -119,7 +125,7 @@ def head_of(left: str, right: str = "") -> Head | None:
 
 def is_circular(head: Head, left: str, right: str) -> bool:
     """Whether the right side uses the very thing that the left names, as in s = s + g²."""
-    items, own = layout(right), layout(left)
+    items, own = parsed(right), parsed(left)
     if items is None or own is None:
         return False
     uses = [f for f in factors_in(items) if f.kind == "LETTER" and letter_of(f) == head.letter]
@@ -167,7 +173,7 @@ def _is_label(factor: Factor, sup: Items, right: str) -> bool:
 
 
 def _steps(factor: Factor, right: str) -> bool:
-    items = layout(right)
+    items = parsed(right)
     return items is not None and any(f.name == factor.name and f.sup for f in factors_in(items))
 
 

@@ -16,9 +16,9 @@ from gdew.notes.letters import (
     Head,
     head_of,
     is_index,
-    layout,
     letters_in,
     named,
+    parsed,
     split_list,
 )
 
@@ -138,7 +138,7 @@ def definition(link: Link, head: Head, reach: Reach, now: Moment) -> Premise:
 
 def _coordinates(link: Link, head: Head) -> str:
     """The size of x, if the link only spells it out as (x₁, …, x_d)."""
-    items = layout(link.right)
+    items = parsed(link.right)
     if (
         head.member
         or head.is_function

@@ -7,31 +7,25 @@ from typing import Any, TypeVar
 
 from gdew.errors import NotationError, Place
 from gdew.notation import build
-from gdew.notation.domains import declarations_of
 from gdew.notation.expression import (
-    ZERO,
-    ArrayFunction,
     Derivative,
     Expr,
-    Integral,
-    Named,
     Relation,
     Symbol,
 )
 from gdew.notation.reader import Reader, readings
 from gdew.notation.reader.parser import parse
-from gdew.notation.scope import Bound, Domain, Scope
-from gdew.notation.traversal import free_symbols, walk
+from gdew.notation.scope import Scope
+from gdew.notation.traversal import walk
+from gdew.notes.domains import with_usual_domains
 from gdew.notes.formulas import Link
 from gdew.notes.knowledge import Premise
-from gdew.notes.letters import layout, named
+from gdew.notes.letters import named, parsed
 from gdew.notes.premises import sign_of
 from gdew.oracle import FunctionClass
 
 Result = TypeVar("Result")
 
-_USUALLY_POSITIVE = {*"LMRGD", "eta", "alpha", "beta", "gamma", "lambda", "sigma", "tau", "kappa"}
-_USUALLY_POSITIVE |= {"rho", "epsilon"}
 _UNTESTABLE = ("≈", "∼", "∝", "←")
 _SPARE_CONSTANTS = {"smooth": "L", "lipschitz": "G", "strongly_convex": r"\mu"}
 
@@ -69,7 +63,7 @@ def link_readings(link: Link, premises: Sequence[Premise]) -> Iterator[Reading]:
     )
     unread = tuple(premise for premise in premises if premise not in used)
     for reading, scope, strain in found:
-        scope = _with_conventions(reading.statement, scope)
+        scope = with_usual_domains(reading.statement, scope)
         yield replace(reading, scope=scope, used=tuple(used), unread=unread, strain=strain)
 
 
@@ -94,7 +88,7 @@ def _sifted(
     premises: Sequence[Premise],
     needed: Sequence[Premise],
 ) -> tuple[list[Premise], Iterator[tuple[Result, Scope, float]]]:
-    used = [p for p in _ordered(premises) if p in needed or layout(p.text)]
+    used = [p for p in _ordered(premises) if p in needed or parsed(p.text)]
     while True:
         found = readings(lambda reader: action(reader, used))
         try:
@@ -130,7 +124,7 @@ def _ordered(premises: Sequence[Premise]) -> list[Premise]:
             ordered.append(premise)
 
     # Starting from a family puts the values that it needs before it, even where they need it too.
-    for premise in sorted(definitions, key=lambda p: not (p.head and p.head[1:] == ("*", False))):
+    for premise in sorted(definitions, key=lambda p: not (p.head and p.head.is_family)):
         visit(premise)
     shapes = sorted(
         (p for p in premises if p.kind == "shape"), key=lambda p: bool(p.head and p.head.member)
@@ -156,7 +150,7 @@ def _declare(reader: Reader, premises: Sequence[Premise]) -> None:
             if (
                 premise.kind == "definition"
                 and premise.head
-                and premise.head[1:] != ("", False)
+                and (premise.head.member or premise.head.is_function)
                 and reader.scope.facts != facts
             ):
                 raise NotationError(
@@ -201,84 +195,3 @@ def _classes(reader: Reader, premises: Sequence[Premise]) -> dict[Symbol, Functi
             if symbol.role == "function" and symbol.name._replace(below="") in named(premise.text):
                 classes[symbol] = replace(classes.get(symbol, FunctionClass()), **fields)
     return classes
-
-
-def _with_conventions(statement: Relation, scope: Scope) -> Scope:
-    """An undeclared η is positive, a covariance definite, and a defined value in its range."""
-    parts = [statement, *scope.facts, *(definition.value for definition in scope.definitions)]
-    domains = dict(scope.domains)
-    covariances = {symbol for part in parts for symbol in _covariances(part)}
-    for symbol in scope.symbols.values():
-        if symbol.role != "value":
-            continue
-        is_square = len(symbol.shape) == 2 and symbol.shape[0] == symbol.shape[1]
-        if is_square and (symbol in covariances or symbol.name.letter == "Sigma"):
-            domains[symbol] = replace(
-                scope.domain(symbol),
-                symmetric=True,
-                definite=scope.domain(symbol).definite or "strict",
-            )
-        elif (
-            symbol in scope.guessed and not symbol.shape and symbol.name.letter in _USUALLY_POSITIVE
-        ):
-            if scope.domain(symbol) == Domain():
-                domains[symbol] = Domain(lower=Bound(ZERO, closed=False))
-    ranges = [
-        relation
-        for symbol, value in scope.values.items()
-        if not symbol.shape and scope.domain(symbol) != Domain() and free_symbols(value)
-        for relation in declarations_of(
-            Named(symbol, value), replace(scope.domain(symbol), integer=False)
-        )
-    ]
-    return replace(scope, domains=domains).with_facts(ranges)
-
-
-def _covariances(expr: Expr) -> Iterator[Symbol]:
-    """The matrices in the covariance of a normal density."""
-    for node in walk(expr):
-        is_density = (
-            isinstance(node, Named)
-            and node.standard
-            and _label(node) in ("normal", "E", "Cov", "Var")
-        )
-        for part in walk(node) if is_density or isinstance(node, Integral) else ():
-            if isinstance(part, ArrayFunction) and part.function == "det":
-                matrices = [s for s in free_symbols(part) if len(s.shape) == 2]
-                yield from matrices if len(matrices) == 1 else ()
-
-
-def _label(node: Named) -> str:
-    symbols = free_symbols(node.label)
-    return symbols[0].name.letter if symbols else ""
-
-
-def _ignored_argument(call: Named, scope: Scope) -> Symbol | None:
-    """The x of f(x) = Σ fᵢ(x⁽ⁱ⁾), where the parts x⁽ⁱ⁾ were read as unrelated to x."""
-    functions = free_symbols(call.label)[:1]
-    for definition in (each for each in scope.functions if each.function in functions):
-        used = free_symbols(definition.value)
-        for parameter in definition.parameters:
-            if parameter not in used and any(s.name == parameter.name for s in used):
-                return parameter
-    return None
-
-
-def flaw(reading: Reading) -> str:
-    """Why testing this reading would show nothing, if so."""
-    if reading.has_odd_product:
-        return "gdew cannot tell whether a letter before brackets is a function or a factor."
-    scope = reading.scope
-    defined = {*scope.values, *(definition.function for definition in scope.functions)}
-    for symbol in (s for part in reading.parts for s in free_symbols(part) if s in defined):
-        return f"gdew cannot write out {symbol.name.text} from its definition."
-    for node in walk(reading.statement):
-        if isinstance(node, Named) and (ignored := _ignored_argument(node, scope)):
-            return f"gdew cannot tell how the members of {ignored.name.text} make up the whole."
-        if isinstance(node, Derivative):
-            used = free_symbols(node.body)
-            if node.variable not in used and not any(map(scope.definitions_of, used)):
-                names = [symbol.name.text for symbol in used if symbol not in scope.sizes]
-                if names:
-                    return f"nothing says how {names[0]} depends on {node.variable.name.text}."
-    return ""

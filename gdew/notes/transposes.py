@@ -10,7 +10,7 @@ from gdew.notation.reader.scripts import is_transpose
 from gdew.notation.reader.syntax import Factor, factors_in, sides_in
 from gdew.notes.formulas import Link
 from gdew.notes.knowledge import Premise
-from gdew.notes.letters import layout
+from gdew.notes.letters import parsed
 from gdew.notes.reading import link_readings
 from gdew.notes.repairs import Repair
 from gdew.notes.tasks import Task
@@ -34,7 +34,7 @@ def mending_transpose(task: Task, premises: Sequence[Premise]) -> Repair | None:
 def _transpositions(link: Link) -> Iterator[tuple[str, Link]]:
     for field in ("right", "left"):
         text: str = getattr(link, field)
-        items = layout(text)
+        items = parsed(text)
         if items is None or items.side is None:
             continue
         sides = [

@@ -197,7 +197,7 @@ class _Examination:
         evaluator.move(point, self.judge.sufficient)
         evaluator.gaps(statement)
         read = list(evaluator.machine.inputs)
-        if not self.sampler.admits(point, read=read, surely=True):
+        if not self.sampler.admits(point, read, read, surely=True):
             raise Undecided("no point was found that meets the assumptions for every index")
         order = list(space.symbols)
         read.sort(key=lambda k: (not space.is_count(k[0]), order.index(k[0]), k[1]))

@@ -33,16 +33,24 @@ class _Walker:
     def is_spent(self) -> bool:
         return self.space.clock.work > self._limit
 
-    def step(self, point: Point, changes: Changes) -> tuple[float, Point] | None:
-        """The changed point and its slack, if it is allowed and the relation has a value there."""
+    def step(
+        self, point: Point, changes: Changes, *, mend: bool = False
+    ) -> tuple[float, Point] | None:
+        """The changed point and its slack, if it is allowed and the relation has a value there.
+
+        With `mend`, a point that breaks a fact is moved until it meets them all again.
+        """
         changes = {key: self.space.conformed(key[0], value) for key, value in changes.items()}
         if all(point.values[key] == value for key, value in changes.items()):
             return None
         with suppress(NoValue):
             trial = self._resized(point.changed(changes), changes)
             changed = [key for key, v in trial.values.items() if v is not point.values.get(key)]
-            if self.sampler.admits(trial, changed):
-                return self.judge.slack(trial), trial
+            if not self.sampler.admits(trial, changed):
+                if not mend or not self.sampler.facts.in_domains(trial, list(trial.values)):
+                    return None
+                trial = self.sampler.extended(trial, ())
+            return self.judge.slack(trial), trial
         return None
 
     def _resized(self, point: Point, changes: Changes) -> Point:
@@ -66,6 +74,8 @@ def _cut(value: Value, sizes: list[int]) -> Value:
 def tighten(sampler: Sampler, judge: Judge, starts: list[Point], trials: int) -> Iterator[Point]:
     """Points at which an inequality seems to fail, by descent from the tightest of `starts`."""
     walker, rng = _Walker(sampler, judge, _WORK * (1 + trials // 200)), random.Random(sampler.seed)
+    # Near the edge of a set most moves leave it. Solving equations again would cost too much.
+    mend = all(fact.sign != "=" for fact in sampler.space.facts)
     ranked = []
     for point in starts:
         with suppress(NoValue):
@@ -79,7 +89,7 @@ def tighten(sampler: Sampler, judge: Judge, starts: list[Point], trials: int) ->
             if walker.is_spent or not point.values:
                 return
             with suppress(NoValue):
-                found = walker.step(point, mutation(sampler.space, point, rng))
+                found = walker.step(point, mutation(sampler.space, point, rng), mend=mend)
                 if found and found[0] < slack and not abs(found[0]) <= _VISIBLE < slack:
                     slack, point = found
             if slack < -_VISIBLE:

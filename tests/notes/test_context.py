@@ -238,6 +238,7 @@ def test_parts_that_are_not_tied_to_the_whole_confirm_nothing(verdicts):
     "text",
     [
         r"Let $x_i \in \mathbb{R}^{n_i}$ and let $f$ be convex. Then $f(x_1) = 2 f(x_2) + 1$.",
+        r"Let $\bm{n} \in \mathbb{R}^k$. Then $\sum_{i=1}^{n_1} z_i = \|\bm{z}\|_1 + k$.",
         r"Let $x \in \mathbb{R}^2$ and $k \ge 3$. Then $x_k + x_k = 2 x_k$.",
     ],
 )

@@ -1,5 +1,8 @@
 """Sets that are only said to be convex: membership, projection, diameter and optima."""
 
+import math
+import re
+
 import pytest
 
 SET = r"Let $K \subseteq \mathbb{R}^d$ be a closed convex set, $x \in K$ and $y \in \mathbb{R}^d$. "
@@ -114,6 +117,8 @@ def test_a_bound_is_repaired_by_its_constant(checked):
 and $\|g\| \le G$. Then $$\langle g, x - u \rangle \le \frac{GD}{2}.$$"""
     (wrong,) = checked(text).wrong
     assert wrong.repair.endswith(r"\le G D")
+    gradient, bound = re.search(r"g = \((.*?)\).* G = ([\d.]+)", wrong.message).groups()
+    assert math.hypot(*map(float, gradient.replace("−", "-").split(","))) <= float(bound) + 1e-5
 
 
 def test_the_optimum_of_a_convex_function_lies_in_its_domain(verdicts):

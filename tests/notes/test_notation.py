@@ -81,6 +81,27 @@ def test_an_edit_that_fits_by_chance_shows_no_slip(checked, text):
     assert not checked(text).wrong
 
 
+def test_a_name_may_stand_in_the_words(verdicts):
+    assert verdicts(r"Then leaky ReLU$(x) = \max(x, x/2)$.") == [(1, "skipped")]
+
+
+def test_data_may_stay_fixed_under_a_derivative(checked):
+    text = r"""Let $y = a b + c$. Then $$\frac{d}{db} (y - a b)^2 = -2 a (y - a b).$$"""
+    assert checked(text).items[-1].message == "it holds only if y is held fixed in the derivative."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $G(z) = z^2$. Then $\max_G G(z) = \max_G (G(z) + 1)$.",
+        r"Let $p(y) > 0$. Then $\int_0^1 p(y) \, dp = p(y)$.",
+        r"Let $\mathbf{a} \in \mathbb{R}^3$. Then $\mathrm{Gam}(x; \mathbf{a}, b) = b x$.",
+    ],
+)
+def test_what_cannot_be_a_variable_is_no_crash(verdicts, text):
+    assert verdicts(text) == [(1, "skipped")]
+
+
 def test_labels_may_be_signs(checked):
     text = r"""Let $\ell(w) = \log(1 + e^{-y w})$. Since the labels are plus or minus one,
 $$\ell''(w) = \sigma(w)(1 - \sigma(w)).$$"""

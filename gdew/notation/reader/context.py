@@ -204,6 +204,8 @@ class Context(ABC):
         return symbol
 
     def add_size(self, symbol: Symbol) -> None:
+        if symbol.shape or symbol.arity:
+            return  # It is the n of a limit such as n₁, which is a coordinate or a member.
         self.add(symbol, self.scope.domains.get(symbol, COUNT))
         self.scope = replace(self.scope, sizes=self.scope.sizes | {symbol})
 

@@ -300,4 +300,6 @@ def plain_symbol(context: Context, factor: Factor) -> Symbol:
         value = value.label
     if not isinstance(value, Symbol) or not spelling.rest.is_bare:
         raise context.error("gdew expected a single variable here, without indices.", factor)
+    if value.role == "function":
+        raise context.error(f"{value.name.text} is a function, which gdew cannot vary.", factor)
     return value

@@ -37,6 +37,7 @@ class Sampler:
     ) -> None:
         self.space = Space(exprs, scope, functions or {}, Clock(seconds))
         self.seed, self.digits, self.origin = seed, digits, 1
+        self._mending = Draws(random.Random(seed), "plain")
 
     @cached_property
     def facts(self) -> Facts:
@@ -84,8 +85,7 @@ class Sampler:
 
     def extended(self, point: Point, read: Iterable[Key]) -> Point:
         """`point`, changed so that the facts hold even for the members that were `read`."""
-        draws = Draws(random.Random(self.seed), "plain")
-        return Repair(self.facts, draws).settle(point, read)
+        return Repair(self.facts, self._mending).settle(point, read)
 
     def admits(
         self,

@@ -204,6 +204,6 @@ class Space:
                 last = min(last, int(self.value(point, size))) if size != symbol else last
         if not (choices := interval.integers(first, last)):
             raise Undefined(f"no value of {symbol.name.text} fits the arrays that it indexes")
-        taken = {point.values.get((other, ())) for other in self.axes | self.scope.sizes}
+        taken = [point.values.get((other, ())) for other in self.axes | self.scope.sizes]
         unlike = [n for n in choices if n not in taken]
         yield from (unlike or choices) if symbol in self.axes | self.scope.sizes else choices
