@@ -98,7 +98,7 @@ class _Editor:
         self.scope, self.within_names = scope, within_names
         self.stock = [part for part in dict.fromkeys(stock) if _is_value(part)]
         indices = [index for part in walk(whole) for index in _indices(part)]
-        self.counters = {symbol for index in indices for symbol in free_symbols(index)}
+        self.counters = {s for index in indices for s in free_symbols(index) if not s.shape}
         self.axes = {size for part in walk(whole) if isinstance(part, Symbol) for size in part.axes}
 
     def everywhere(self, expr: Expr) -> Iterator[Edit]:

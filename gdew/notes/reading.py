@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, TypeVar
 
-from gdew.errors import NotationError, Place
+from gdew.errors import NotationError, Place, ShapeError
 from gdew.notation import build
 from gdew.notation.expression import (
     Derivative,
@@ -188,8 +188,10 @@ def _classes(reader: Reader, premises: Sequence[Premise]) -> dict[Symbol, Functi
             continue
         value: Expr | bool = True
         if spare := _SPARE_CONSTANTS.get(trait.name):
-            value = reader.expression(trait.constant or rf"{spare}_{{\mathrm{{class}}}}")
-            reader.strain += 9 * bool(value.shape)
+            constant = trait.constant or rf"{spare}_{{\mathrm{{class}}}}"
+            value = reader.expression(constant)
+            if value.shape:
+                raise ShapeError(f"{constant} must be a scalar.", Place(constant, 0, len(constant)))
         fields: dict[str, Any] = {trait.name: value}
         for symbol in reader.scope.symbols.values():
             if symbol.role == "function" and symbol.name._replace(below="") in named(premise.text):

@@ -52,11 +52,7 @@ def numerical(task: Task, reading: Reading, finding: Finding, *, only_slips: boo
             break
         is_telling = not is_property and evidence.is_telling(edit, edited, task, reading)
         is_slip = is_equation and is_telling and evidence.is_slip(edit, reading)
-        if (
-            (is_slip or not only_slips)
-            and mends(edited)
-            and holds(replace(reading, statement=edited), task)
-        ):
+        if (is_slip or not only_slips) and mends(edited) and _holds(edited, reading, task):
             may_be_loose = not is_equation and edit.kind != "factor"
             if may_be_loose and holds(replace(reading, statement=_with_margin(edited)), task):
                 continue  # A sign that makes one side negative repairs nothing.
@@ -65,6 +61,12 @@ def numerical(task: Task, reading: Reading, finding: Finding, *, only_slips: boo
             latex = to_latex(_as_written(edited), style)
             return Repair(shown.description, latex, is_telling and is_equation, is_slip)
     return None
+
+
+def _holds(edited: Relation, reading: Reading, task: Task) -> bool:
+    """An identity needs no assumptions, and drawing points that meet them is the slow part."""
+    scopes = [replace(reading.scope, facts=())] * bool(reading.scope.facts) + [reading.scope]
+    return any(holds(replace(reading, statement=edited, scope=scope), task) for scope in scopes)
 
 
 def _as_written(expr: Expr) -> Expr:

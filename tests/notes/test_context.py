@@ -238,12 +238,16 @@ def test_parts_that_are_not_tied_to_the_whole_confirm_nothing(verdicts):
     "text",
     [
         r"Let $x_i \in \mathbb{R}^{n_i}$ and let $f$ be convex. Then $f(x_1) = 2 f(x_2) + 1$.",
-        r"Let $\bm{n} \in \mathbb{R}^k$. Then $\sum_{i=1}^{n_1} z_i = \|\bm{z}\|_1 + k$.",
         r"Let $x \in \mathbb{R}^2$ and $k \ge 3$. Then $x_k + x_k = 2 x_k$.",
     ],
 )
 def test_sizes_that_cannot_be_drawn_are_no_crash(checked, text):
     assert not checked(text).wrong
+
+
+def test_a_size_may_be_a_coordinate(verdicts):
+    text = r"Let $\bm{n} \in \mathbb{R}^k$. Then $\sum_{i=1}^{n_1} z_i = \|\bm{z}\|_1 + k$."
+    assert verdicts(text) == [(1, "wrong")]
 
 
 def test_a_size_may_have_a_word_for_its_label(verdicts):

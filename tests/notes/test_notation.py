@@ -93,6 +93,7 @@ def test_data_may_stay_fixed_under_a_derivative(checked):
 @pytest.mark.parametrize(
     "text",
     [
+        r"Let $L \in \mathbb{R}^{n \times n}$ and $f$ be $L$-Lipschitz. Then $f(a) \le f(b)$.",
         r"Let $G(z) = z^2$. Then $\max_G G(z) = \max_G (G(z) + 1)$.",
         r"Let $p(y) > 0$. Then $\int_0^1 p(y) \, dp = p(y)$.",
         r"Let $\mathbf{a} \in \mathbb{R}^3$. Then $\mathrm{Gam}(x; \mathbf{a}, b) = b x$.",

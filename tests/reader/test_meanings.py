@@ -160,3 +160,8 @@ def test_a_fact_about_a_defined_symbol_reaches_its_value():
     named, scope = read("h", [r"u, x \in \mathbb{R}^d", r"h = u^\top x", "h^3 > 1"])
     (fact,) = scope.facts
     assert fact.left.base == named
+
+
+def test_a_declared_vectors_subscript_stays_a_coordinate():
+    reading = read(r"\max(x, 0) + \min_i x_i", [r"x \in \mathbb{R}^n"])
+    assert not any(symbol.arity for symbol in reading.scope.symbols.values())

@@ -177,8 +177,14 @@ def _terms(expr: node.Binder, over: Expr, site: Site) -> Callable[[], list[Value
 
 
 def array(expr: node.Array, site: Site) -> Code:
-    rows = _terms(expr, node.Span(node.ONE, expr.size), site)
-    return (lambda: flat(rows())) if expr.is_row else rows
+    terms = _terms(expr, node.Span(node.ONE, expr.size), site)
+
+    def rows() -> Value:
+        if not (values := terms()):
+            raise Undefined("an array has no coordinates")
+        return flat(values) if expr.is_row else values
+
+    return rows
 
 
 def reduction(expr: node.Reduce, site: Site) -> Code:
