@@ -220,7 +220,7 @@ def _picks_member(context: Context, spelling: Spelling, indices: list[Expr]) -> 
     if bare:
         vector_in_bold = factor.bold and len(bare.axes) == 1
         # A declared vector's xᵢ stays a coordinate even where a family would save spreading it.
-        is_usual = is_declared and indices[0] in (Symbol(Name(letter)) for letter in "ijk")
+        is_usual = is_declared and indices[0] in [Symbol(Name(letter)) for letter in "ijk"]
         as_member = 2.5 if is_usual and indices[0] in context.ranges else 1.5
         costs = {True: 0.0, False: 1.5} if vector_in_bold else {True: as_member, False: 0.0}
         return context.guess((name, "member"), costs)
