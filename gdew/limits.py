@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,12 +44,15 @@ def time_limit(
     # Someone else's timer, such as a test runner's, is only paused: its end is no overtime.
     is_nested = outer > 0 and handler is _interrupt
     allowed = min(seconds, outer) if is_nested else seconds
+    report = sys.unraisablehook
+    sys.unraisablehook = lambda dropped: None if dropped.exc_type is Overtime else report(dropped)
     try:
         signal.setitimer(timer, allowed, _RETRY_SECONDS)
         yield
     finally:
         left, _ = signal.setitimer(timer, 0)
         signal.signal(alarm, handler)
+        sys.unraisablehook = report
         if is_nested:
             outer = max(outer - allowed + left, 0.01)
         signal.setitimer(timer, outer, interval)

@@ -29,6 +29,22 @@ def test_a_limit_whose_exception_was_dropped_strikes_again(clock):
         drop_the_first()
 
 
+def test_a_limit_that_strikes_in_a_finaliser_prints_nothing(monkeypatch):
+    class Slow:
+        def __del__(self):
+            spin(5)
+
+    def finalise():
+        Slow()
+        spin(5)
+
+    reported = []
+    monkeypatch.setattr("sys.unraisablehook", reported.append)
+    with pytest.raises(Overtime), time_limit(0.01):
+        finalise()
+    assert not reported
+
+
 @each_clock
 def test_an_enclosing_limit_holds_inside_a_longer_one(clock):
     with pytest.raises(Overtime), time_limit(0.05, clock), time_limit(60, clock):

@@ -8,9 +8,11 @@ from typing import Literal
 
 from gdew.notation.build import number
 from gdew.notation.expression import Call, Expr, Table
+from gdew.notation.scope import Scope
 from gdew.notation.text import to_text
-from gdew.notation.traversal import free_symbols, fresh_name, names_in, rewrite, substitute
+from gdew.notation.traversal import fresh_name, names_in, rewrite, substitute
 from gdew.oracle.arrays import Value, distance, flat, largest, mapped, sizes_of
+from gdew.oracle.evaluator import Evaluator
 from gdew.oracle.point import Formula, Key, Point, subject
 from gdew.oracle.sampling.draws import rounded
 
@@ -81,8 +83,8 @@ def _as_expression(key: Key, point: Point) -> tuple[Expr, Expr]:
         """A table with its sizes written out, as printers need them."""
         if not isinstance(part, Table):
             return part
-        known = {s: number(point[s, ()]) for size in part.sizes for s in free_symbols(size)}
-        return replace(part, sizes=tuple(substitute(size, known) for size in part.sizes))
+        value = Evaluator(Scope(), point)
+        return replace(part, sizes=tuple(number(int(value(size))) for size in part.sizes))
 
     name, value = subject(key), point[key]
     if isinstance(value, Formula):

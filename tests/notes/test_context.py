@@ -250,6 +250,11 @@ def test_a_size_may_be_a_coordinate(verdicts):
     assert verdicts(text) == [(1, "wrong")]
 
 
+def test_a_counterexample_shows_a_function_whose_size_is_a_sum(checked):
+    text = r"Let $h : \mathbb{R} \to \mathbb{R}^{p+1}$. Then $\|h(a)\|^2 = 2 h(a)^\top h(a)$."
+    assert len(checked(text).wrong) == 1
+
+
 def test_a_size_may_have_a_word_for_its_label(verdicts):
     text = r"""Let $W \in \mathbb{R}^{d_{\mathrm{out}} \times d_{\mathrm{in}}}$ and
 $x \in \mathbb{R}^{d_{\mathrm{in}}}$. Then $\nabla_x \|Wx\|^2 = 2 W^\top W x$."""
