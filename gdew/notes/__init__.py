@@ -78,4 +78,5 @@ def _finding(origin: Origin, judgement: Judgement, formula: str = "") -> Finding
         formula=formula,
         repair=judgement.repair,
         needs=judgement.needs,
+        suspect=judgement.suspect,
     )

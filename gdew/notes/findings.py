@@ -26,6 +26,8 @@ class Finding:
     """For a wrong formula, LaTeX that gdew has checked and that differs by one small edit."""
     needs: str = ""
     """For a skipped formula, a declaration that might decide it."""
+    suspect: bool = False
+    """For a skipped formula, whether it failed a test and gdew gave it the benefit of the doubt."""
     cell: int = 0
     """In a notebook, the cell's number from 1."""
 
@@ -77,7 +79,10 @@ class Findings:
         claims = len(self) - self.counts["definition"]
         share = f"{claims - self.counts['skipped']} of {claims} claims decided"
         hints = (f"--let '{needs}' may decide {count} more." for needs, count in self.suggestions)
-        return "\n".join([f"{counts}: {share}.", *hints])
+        lines = [f"{counts}: {share}."]
+        if suspects := sum(finding.suspect for finding in self):
+            lines.append(f"{suspects} of the skipped failed a test, perhaps for want of context.")
+        return "\n".join([*lines, *hints])
 
     def __str__(self) -> str:
         return "\n\n".join([*map(str, self.wrong), self.summary()])

@@ -36,6 +36,7 @@ class Judgement(NamedTuple):
     message: str
     repair: str = ""
     needs: str = ""
+    suspect: bool = False
     relies_on: tuple[int, ...] = ()
     """The earlier claims that it was confirmed from."""
     is_explained: bool = False
@@ -211,7 +212,7 @@ class _Trial:
 
 def _excused(reason: str, needs: str = "") -> Judgement:
     message = f"it does not follow from what gdew read, but {reason}."
-    return Judgement("skipped", message, needs=needs)
+    return Judgement("skipped", message, needs=needs, suspect=True)
 
 
 def _wrong(evidence: str, repair: repairs.Repair | None) -> Judgement:

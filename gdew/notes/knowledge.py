@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 from gdew.notation.macros import Origin
 from gdew.notation.names import Name
 from gdew.notes.descriptions import Trait
-from gdew.notes.letters import EVERY_MEMBER, Head, is_index, letters_in
+from gdew.notes.letters import EVERY_MEMBER, Head, is_index, letters_in, parsed
 
 MAX_PER_LETTER = 16
 MAX_PREMISES = 40
@@ -58,6 +58,16 @@ class Premise:
         constant = self.trait.constant if self.trait else ""
         return letters_in(self.text) | letters_in(constant)
 
+    @property
+    def _bounds_by_a_constant(self) -> bool:
+        """Whether it is like ‖gₜ‖ ≤ G, which is all that gives G a meaning."""
+        items = parsed(self.text)
+        chain = items.chains[0] if items else None
+        if chain is None or chain.signs not in (("≤",), ("<",)):
+            return False
+        bound = chain.sides[1].only
+        return bool(bound and bound.kind == "LETTER" and bound.is_bare and not is_index(bound.name))
+
     def standing(self, now: Moment) -> Standing | None:
         """None once it no longer applies at all."""
         then = self.moment
@@ -68,7 +78,9 @@ class Premise:
                 return Standing.FIRM
             if then.section == now.section:
                 return Standing.NEARBY
-            return None if self.kind == "fact" else Standing.EARLIER
+            if self.kind != "fact" or self._bounds_by_a_constant:
+                return Standing.EARLIER
+            return Standing.DOUBTFUL if then.section + 1 == now.section else None
         if self.reach == "paragraph" and then.paragraph == now.paragraph:
             return Standing.FIRM
         if then.section != now.section:

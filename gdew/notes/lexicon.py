@@ -62,7 +62,7 @@ _TOPICAL = _set(
     cross-entropy differentiate evaluating factoring fenchel hoeffding hölder identities keep lasso
     layer logit logarithm map maximum morrison moving nesterov online play polyak prediction
     quotient recursive related rewrite rewriting rmsprop sherman simplify simplifying substitute
-    woodbury young"""
+    woodbury young learner rearrange regret round telescope"""
 )
 
 

@@ -255,6 +255,25 @@ def test_a_counterexample_shows_a_function_whose_size_is_a_sum(checked):
     assert len(checked(text).wrong) == 1
 
 
+@pytest.mark.parametrize(
+    ("assumption", "claim", "verdict"),
+    [
+        (r"\|g\| \le G", r"\|g\|^2 \le G^2", "holds"),
+        (r"\|g\| \le G", r"\|g\|^2 \le G^2 / 2", "wrong"),
+        (r"\|g\| = 2 G", r"\|g\|^2 \ge G^2", "skipped"),
+    ],
+)
+def test_an_assumption_may_outlive_its_section(verdicts, assumption, claim, verdict):
+    text = rf"Let $g \in \mathbb{{R}}^d$, $G > 0$ and ${assumption}$. \section{{B}} Then ${claim}$."
+    assert verdicts(text) == [(1, verdict)]
+
+
+def test_the_summary_counts_the_skips_that_failed_a_test(checked):
+    findings = checked(r"In a Banach lattice $a^2 \le a b$, and $a \approx b$.")
+    assert [finding.suspect for finding in findings] == [True, False]
+    assert "1 of the skipped failed a test" in findings.summary()
+
+
 def test_a_size_may_have_a_word_for_its_label(verdicts):
     text = r"""Let $W \in \mathbb{R}^{d_{\mathrm{out}} \times d_{\mathrm{in}}}$ and
 $x \in \mathbb{R}^{d_{\mathrm{in}}}$. Then $\nabla_x \|Wx\|^2 = 2 W^\top W x$."""

@@ -75,6 +75,8 @@ def test_a_verdict_says_what_stood_in_for_the_general_case(checked):
     "text",
     [
         SET + r"Let $M$ be a convex set and $K \subseteq M$. Then $$\Pi_M(x) = x.$$",
+        r"Let $K = [-1,1]^d$ be a convex set and $x \in K$. Then $$\|x\|^2 \le d.$$",
+        SET + r"\section{Boxes} Let $K = [-1,1]^d$ and $x \in K$. Then $$\|x\|^2 \le d.$$",
         SET.replace("closed", "symmetric") + r"Then $$\Pi_K(-y) = -\Pi_K(y).$$",
         r"Let $K$ be the unit ball. Then $$\Pi_K(x - \eta g) = \Pi_K(x) - \eta \Pi_K(g).$$",
         SET + r"Let $K$ have diameter $D$ in the max norm. Then $$\|x - \Pi_K(y)\| \le D.$$",

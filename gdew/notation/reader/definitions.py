@@ -110,6 +110,8 @@ def _normalised(context: Context, chain: Chain, vector: Expr) -> Expr:
 
 
 def _define_symbol(context: Context, chain: Chain, name: Name) -> bool:
+    if name in context.convex:
+        raise context.error("gdew does not read the definition of a set.", chain)
     value = _normalised(context, chain, _value(context, chain))
     symbol = context.known(name)
     if symbol and (
