@@ -189,6 +189,11 @@ class Context(ABC):
     def unify_shapes(self, left: Shape, right: Shape) -> bool:
         return len(left) == len(right) and all(map(self.unify, left, right))
 
+    def fit_element(self, element: Expr, shape: Shape, node: Syntax) -> None:
+        """Require that `element` have the shape of a set's elements."""
+        if not self.unify_shapes(element.shape, shape):
+            raise self.clash(f"{self.describe(element)}, which this set's elements are not.", node)
+
     def known(self, name: Name, family: bool = False) -> Symbol | None:
         if not family and name in self.bound:
             return self.bound[name]

@@ -83,10 +83,7 @@ def projected_on(context: Context, factor: Factor, following: Factor | None) -> 
 def read_projection(context: Context, ball: Ball, cursor: Cursor) -> Expr:
     operator, brackets = cursor.take(2)
     point = context.value(cast(Fence, brackets.base).items)
-    if not context.unify_shapes(point.shape, ball.centre.shape):
-        raise context.clash(
-            f"{context.describe(point)}, which this set's elements are not.", operator
-        )
+    context.fit_element(point, ball.centre.shape, operator)
     return with_scripts(context, ball.projection(point), brackets)
 
 

@@ -122,9 +122,7 @@ def _membership(
             raise context.error(r"write this as … \succ 0.", subject)
         if not isinstance(space, Ball):
             element = context.side(subject)
-            if not context.unify_shapes(element.shape, shape_of(space)):
-                reason = f"{context.describe(element)}, which this set's elements are not."
-                raise context.clash(reason, subject)
+            context.fit_element(element, shape_of(space), subject)
             context.scope = context.scope.with_facts([Relation("∈", element, space)])
         return
     name, shape, arity = spelling.name, shape_of(space), len(spelling.indices(context))

@@ -287,8 +287,7 @@ class TermReader(Context):
         element, space = self.side(chain.sides[-2]), read_set(self, chain.sides[-1])
         if element == ZERO:
             element = build.zeros(shape_of(space))
-        if not self.unify_shapes(element.shape, shape_of(space)):
-            raise self.clash(f"{self.describe(element)}, which this set's elements are not.", chain)
+        self.fit_element(element, shape_of(space), chain)
         if isinstance(space, Ball):
             return [space.containing(element)]
         if not isinstance(space, SymmetricMatrices):
