@@ -27,7 +27,7 @@ from gdew.notation.signature import signature
 from gdew.notation.text import to_text
 from gdew.notation.traversal import depends_on, free_symbols, walk
 from gdew.notes.knowledge import Premise
-from gdew.notes.letters import is_index, letters_in, parsed
+from gdew.notes.letters import is_index, parsed
 from gdew.notes.reading import Reading, link_readings
 from gdew.notes.tasks import Task
 from gdew.notes.testing import holds
@@ -188,10 +188,8 @@ def inexactness(task: Task, reading: Reading, finding: Finding) -> str:
 
 def alteration(task: Task, reading: Reading) -> str:
     """An excuse if the formula uses a definition that words may since have changed."""
-    written = letters_in(task.link.text)
-    used = written.union(*(p.letters for p in reading.used if p.kind == "definition"))
     for premise, reason in task.unsettled:
-        if premise in reading.used and premise.subjects & used:
+        if premise in reading.used:
             return f"for {min(premise.subjects).text}, {reason}"
     return ""
 

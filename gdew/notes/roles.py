@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
 
 from gdew.notation.names import Name
 from gdew.notation.reader.vocabulary import PROJECTIONS
 from gdew.notes import densities, premises
 from gdew.notes.formulas import Formula, Link
-from gdew.notes.knowledge import Kind, Knowledge, Premise, Reach, Standing
+from gdew.notes.knowledge import Knowledge, Premise, Reach, Standing
 from gdew.notes.letters import Head, head_of, is_circular, is_index, letters_in, named
 from gdew.notes.moods import Mood
 from gdew.notes.premises import definable, is_declaration, sign_of
@@ -219,14 +218,15 @@ class Casting:
     def _record(
         self, link: Link, note: str, own: tuple[Premise, ...], voice: Voice, *, alone: bool = False
     ) -> None:
-        kinds = ("trait",) if alone else get_args(Kind)
-        stated = firm_setting(link, self.knowledge).premises
+        setting = firm_setting(link, self.knowledge)
+        if alone:
+            setting = Setting(tuple(p for p in setting.premises if p.kind == "trait"))
         task = Task(
             link=link,
             role="definition",
             note=note,
             declares=own,
-            settings=(Setting(tuple(premise for premise in stated if premise.kind in kinds)),),
+            settings=(setting,),
             hedge=voice.hedge,
             doubt=voice.doubt or self.knowledge.vagueness(letters_in(link.text)),
         )
