@@ -200,9 +200,7 @@ class _Editor:
             return
         for factor in (Fraction(1, 2), Fraction(2)):
             yield scaled(expr, factor)
-        for other in self.stock:
-            if not other.shape and other != expr:
-                yield from inserted(expr, other)
+        yield from inserted(expr, [s for s in self.stock if not s.shape and s != expr])
         if isinstance(expr, Symbol | e.Member):
             yield Slip(e.Apply("abs", (expr,)), "insert")
 

@@ -201,15 +201,17 @@ def scaled(expr: Expr, factor: Fraction) -> Slip:
     return Slip(after, "factor", f"a factor {to_text(number(factor))} on {_brief(expr)}")
 
 
-def inserted(expr: Expr, factor: Expr) -> Iterator[Slip]:
-    """`expr` times `factor`, and over it. A long term is not written out twice."""
-    quotient = Div(unsigned(expr), factor)
-    is_long = _brief(expr).endswith("…")
-    for after, shown in (
-        (mul(factor, expr), factor),
-        (neg(quotient) if isinstance(expr, Neg) else quotient, Div(ONE, factor)),
-    ):
-        yield Slip(after, "insert", f"a factor {to_text(shown)} on {_brief(expr)}" * is_long)
+def inserted(expr: Expr, factors: Sequence[Expr]) -> Iterator[Slip]:
+    """`expr` times each factor, and over it. A long term is not written out twice."""
+    brief = _brief(expr) if factors else ""
+    for factor in factors:
+        quotient = Div(unsigned(expr), factor)
+        for after, shown in (
+            (mul(factor, expr), factor),
+            (neg(quotient) if isinstance(expr, Neg) else quotient, Div(ONE, factor)),
+        ):
+            phrase = f"a factor {to_text(shown)} on {brief}" if brief.endswith("…") else ""
+            yield Slip(after, "insert", phrase)
 
 
 def _brief(expr: Expr) -> str:

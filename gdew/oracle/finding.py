@@ -78,21 +78,26 @@ def _array_text(value: Value, figures: int) -> str:
     return (str(value) if recurring else f"{float(value) + 0.0:.{figures}g}").replace("-", "−")
 
 
-def _as_expression(key: Key, point: Point) -> tuple[Expr, Expr]:
-    def sized(part: Expr) -> Expr:
-        """A table with its sizes written out, as printers need them."""
+def _sized(body: Expr, point: Point) -> Expr:
+    """`body` with its tables' sizes written out, as printers need them."""
+    value = Evaluator(Scope(), point)
+
+    def written_out(part: Expr) -> Expr:
         if not isinstance(part, Table):
             return part
-        value = Evaluator(Scope(), point)
         return replace(part, sizes=tuple(number(int(value(size))) for size in part.sizes))
 
+    return rewrite(body, written_out)
+
+
+def _as_expression(key: Key, point: Point) -> tuple[Expr, Expr]:
     name, value = subject(key), point[key]
     if isinstance(value, Formula):
         parameters, body = value
         if len(parameters) == 1:
             plain = replace(parameters[0], name=fresh_name(names_in(body), "xzu"))
             parameters, body = (plain,), substitute(body, {parameters[0]: plain})
-        return Call(name, parameters), rewrite(body, sized)
+        return Call(name, parameters), _sized(body, point)
     short = mapped(lambda x: x if x.denominator <= 10**6 else rounded(x, 6), value)
     entries = tuple(map(number, flat(short)))
     sizes = tuple(map(number, sizes_of(value)))
