@@ -20,7 +20,7 @@ from gdew.verify.inputs.stand_ins import StandIn
 from gdew.verify.judging.comparison import Reference
 from gdew.verify.judging.fitting import STEPS, AnsweringFitReference, FitReference
 from gdew.verify.judging.formulas import FormulaReference
-from gdew.verify.judging.simulation import Simulation
+from gdew.verify.judging.simulation import SharedSimulation
 from gdew.verify.results import Check, Input, Job
 from gdew.verify.settings import VerifySettings
 
@@ -33,17 +33,22 @@ def code_jobs(
 ) -> list[Job]:
     derived = subject.derived
     code = _Generated(subject, replace(settings, examples=_EXAMPLES, effort=_EFFORT), backend)
-    checks: dict[str, Job] = {
-        each.name: partial(code.formula, each.name, each) for each in derived.functions
-    }
+    groups: list[dict[str, Job]] = [
+        {each.name: partial(code.formula, each.name, each)} for each in derived.functions
+    ]
     if derived.update is not None:
-        checks |= {"run": code.run, "init and step": code.steps}
+        # These share their reference, and so stay in one process.
+        groups.append({"run": code.run, "init and step": code.steps})
     if derived.loss is not None:
         for each in (derived.loss.formula, *derived.of_loss):
             name = each.name or "loss_gradient"
-            checks[name] = partial(code.formula, name, each)
-        checks["fit"] = code.fit if derived.loss.gradient else code.answering_fit
-    return [partial(_unless_impossible, subject.name, *each) for each in checks.items()]
+            groups.append({name: partial(code.formula, name, each)})
+        groups.append({"fit": code.fit if derived.loss.gradient else code.answering_fit})
+    return [partial(_check_all, subject.name, group) for group in groups]
+
+
+def _check_all(subject: str, group: dict[str, Job]) -> list[Check]:
+    return [check for each in group.items() for check in _unless_impossible(subject, *each)]
 
 
 def _unless_impossible(subject: str, title: str, check: Job) -> list[Check]:
@@ -119,8 +124,8 @@ class _Generated:
         return numeric.load(self.subject.derived, backend=self.backend)
 
     @cached_property
-    def simulation(self) -> Simulation:
-        return Simulation.of(self.subject.derived, self.settings.precision)
+    def simulation(self) -> SharedSimulation:
+        return SharedSimulation.of(self.subject.derived, self.settings.precision)
 
     def formula(self, name: str, derivation: Derivation) -> list[Check]:
         names = numeric.argument_names(derivation)

@@ -6,6 +6,7 @@ and NumPy makes the arrays. Each probe is where real faults have been found.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import cycle
 from math import ceil, floor, log10
 
@@ -34,7 +35,9 @@ class Recipe:
     """Hyperparameters with a value of their own."""
 
 
-def random_recipes(settings: VerifySettings) -> list[Recipe]:
+@lru_cache(maxsize=8)
+def random_recipes(settings: VerifySettings) -> Sequence[Recipe]:
+    """They are the same for every rule, and Hypothesis is slow to draw them."""
     low, high = map(log10, settings.scales)
     middle = min(max(0, low), high)
     # Half of the magnitudes are moderate: they go only a quarter of the way to the range's ends.

@@ -15,6 +15,7 @@ from mpmath.libmp import from_man_exp
 from gdew.notation import expression as node
 from gdew.notation.build import factors_of, sub
 from gdew.notation.expression import ZERO, Apply, Expr, Member, Relation, Symbol
+from gdew.notation.names import Name
 from gdew.notation.scope import Definition, Scope
 from gdew.notation.traversal import free_symbols, map_children, rewrite, walk
 from gdew.oracle import Arithmetic, Evaluator, Undecided
@@ -22,6 +23,7 @@ from gdew.oracle.arrays import Matrix, NumericValue, flat, mapped
 from gdew.oracle.evaluator import IndexValues
 from gdew.oracle.methods.features import JUMPS
 from gdew.oracle.methods.roots import bracketed_root
+from gdew.oracle.nodes.families import MAX_ROUNDS
 from gdew.rules.update import is_schedule
 from gdew.verify.judging import balls
 from gdew.verify.judging.balls import NOTHING, UNBOUNDED, Ball, Float, working_precision
@@ -101,6 +103,30 @@ def _in_half(expr: Expr, scope: Scope) -> Expr:
     if isinstance(expr, _ROUNDED_TWICE):
         return Apply(_HALF, (Apply(_HALF, (expr,)),))
     return Apply(_HALF, (expr,)) if isinstance(expr, _ROUNDED_ONCE) else expr
+
+
+def _with_totals_named(scope: Scope) -> Scope:
+    """Each sum that all of a round's members share becomes a family, and so is found only once."""
+    totals: dict[Expr, Member] = {}
+
+    def named(part: Expr, round_: Symbol, others: Sequence[Symbol]) -> Expr:
+        if not isinstance(part, node.Binder):
+            return map_children(part, lambda child: named(child, round_, others))
+        if not isinstance(part, node.Reduce) or not set(others).isdisjoint(free_symbols(part)):
+            return part
+        family = Symbol(Name("total", str(len(totals))), part.shape, arity=1)
+        return totals.setdefault(part, Member(family, (round_,)))
+
+    shorter = [
+        Definition(each.target, named(each.value, each.parameters[0], each.parameters[1:]))
+        if len(each.parameters) > 1
+        else each
+        for each in scope.definitions
+    ]
+    added = (Definition(member, total) for total, member in totals.items())
+    # A total is no recurrence of its own, so it has a value in whichever round asks for it.
+    starts = {member.family: -MAX_ROUNDS for member in totals.values()}
+    return replace(scope, definitions=(*shorter, *added), starts={**scope.starts, **starts})
 
 
 _OF_SYMMETRIC = ("logm", "expm")
@@ -360,7 +386,9 @@ class BallEvaluator(Evaluator):
         marked = tuple(Definition(d.target, instrumented(d.value)) for d in scope.definitions)
         if precision.is_half:
             marked = tuple(Definition(d.target, _in_half(d.value, scope)) for d in marked)
-        super().__init__(replace(scope, definitions=marked), arithmetic=arithmetic)
+        super().__init__(
+            _with_totals_named(replace(scope, definitions=marked)), arithmetic=arithmetic
+        )
 
     def __call__(self, expr: Expr, at: IndexValues = ()) -> NumericValue:
         with working_precision():

@@ -100,15 +100,18 @@ class ComparedRow:
         self, balls: Sequence[Ball], got: Sequence[float], precision: Precision, scale: float = 0
     ) -> None:
         self.balls, self.got, self.precision, self.scale = balls, got, precision, scale
-        self.wrong = self._outside(balls)
+        self.wrong = self._outside(balls, got)
         self.doubtful: set[int] = set()
         """The entries that lie in a ball too wide to decide."""
         self.excused: set[int] = set()
         """Those of them that the rule as written could have got as wrong."""
 
+    def holds(self, other: Sequence[float]) -> bool:
+        return not self._outside(self.balls, other)
+
     def admit(self, balls: Sequence[Ball], *, as_written: bool = False) -> None:
         """Take another formulation into account."""
-        inside = self.wrong - self._outside(balls)
+        inside = self.wrong - self._outside(balls, self.got)
         if decides(balls, self.precision, self.scale):
             self.wrong -= inside
         else:
@@ -136,11 +139,11 @@ class ComparedRow:
             return self._at(places[0], round_, shape, not decides(self.balls, self.precision))
         return None
 
-    def _outside(self, balls: Sequence[Ball]) -> set[int]:
+    def _outside(self, balls: Sequence[Ball], got: Sequence[float]) -> set[int]:
         smallest = self.precision.smallest
         return {
             at
-            for at, (ball, value) in enumerate(zip(balls, self.got, strict=True))
+            for at, (ball, value) in enumerate(zip(balls, got, strict=True))
             if not isfinite(value) or abs(ball.centre - value) > ball.radius + smallest
         }
 

@@ -38,6 +38,7 @@ class FreeRun:
     iterates: list[list[Ball]] = field(default_factory=list)
 
     def begin(self, slots: Sequence[Slot], arguments: Input) -> None:
+        self.family, self.offset = self.update.iterate.family, offset_of(self.update.iterate)
         values, uncertain = values_of(slots, arguments), self.evaluator.uncertain
         for slot in slots[1:]:
             if not (slot.is_family or slot.is_whole):
@@ -56,8 +57,7 @@ class FreeRun:
         return self.iterates[t - 1]
 
     def _step(self, t: int) -> None:
-        iterate = self.update.iterate
-        value = self.evaluator.member(iterate.family, t + offset_of(iterate))
+        value = self.evaluator.member(self.family, t + self.offset)
         self.evaluator.arithmetic.end_round()
         self.iterates.append(flat(value))
         self.sizes = sizes_of(value)
@@ -75,13 +75,12 @@ class AnchoredRun(FreeRun):
     def _step(self, t: int) -> None:
         if t > 1:
             # An entry that has underflowed says nothing.
-            smallest, iterate = self.evaluator.arithmetic.precision.smallest, self.update.iterate
+            smallest = self.evaluator.arithmetic.precision.smallest
             taken = [
                 self.evaluator.uncertain(value) if abs(value) > smallest else ball
                 for ball, value in zip(self[t - 1], self.got(t - 1), strict=True)
             ]
-            index = t - 1 + offset_of(iterate)
-            self.evaluator.assign(iterate.family, (index,), shaped(taken, self.sizes))
+            self.evaluator.assign(self.family, (t - 1 + self.offset,), shaped(taken, self.sizes))
         super()._step(t)
 
 

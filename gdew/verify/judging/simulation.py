@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class Simulation(Reference):
     _evaluators: dict[type, BallEvaluator] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, derived: Derived, precision: Precision) -> "Simulation":
+    def of(cls, derived: Derived, precision: Precision) -> Self:
         update, scope = derived.update, derived.scope
         assert update is not None
         slots, axes = update_slots(update, scope), (update.round, *update.iterate.axes)
@@ -140,6 +140,33 @@ class Simulation(Reference):
         return BallEvaluator(replace(scope, definitions=tuple(definitions)), self.precision, values)
 
 
+@dataclass(frozen=True, kw_only=True)
+class SharedSimulation(Simulation):
+    """For several functions that compute one rule, and so differ at most by rounding.
+
+    They get the same inputs, and the balls that held the first one's output may hold the others'.
+    """
+
+    _inputs: dict[VerifySettings, list[Input]] = field(default_factory=dict, init=False)
+    _first: dict[int, tuple["_Comparer", Comparison]] = field(default_factory=dict, init=False)
+    """By the identity of the arguments, which the comparer keeps alive."""
+
+    def inputs(self, settings: VerifySettings) -> list[Input]:
+        if settings not in self._inputs:
+            self._inputs[settings] = super().inputs(settings)
+        return self._inputs[settings]
+
+    def judge(self, arguments: Input, output: Output | None) -> Comparison:
+        if known := self._first.get(id(arguments)):
+            first, comparison = known
+            if not comparison.miss and first.vouches_for(output):
+                return comparison
+        comparer = _Comparer(self, arguments, output)
+        comparison = comparer.compare()
+        self._first.setdefault(id(arguments), (comparer, comparison))
+        return comparison
+
+
 def _callable(query: Query) -> Symbol:
     return Symbol(Name(query.name, "callable"), query.node.shape, role="function")
 
@@ -164,6 +191,7 @@ class _Comparer:
         shape: tuple[int, ...] = simulation.shape(arguments) if output is None else output.shape
         self.rounds, self.axes = shape[0], shape[1:]
         self.runs: dict[type, Any] = {}
+        self.passed: list[ComparedRow] = []
 
     def compare(self) -> Comparison:
         width, t = prod(self.axes), 1
@@ -173,6 +201,7 @@ class _Comparer:
                 row = self._row(t, scale)
                 if miss := row.miss(t, self.axes):
                     return Comparison(t * width, 0, miss)
+                self.passed.append(row)
                 scale = max(map(abs, row.got))
             return Comparison(self.rounds * width)
         # From here on the code's hidden state may be anything, but its output must be a number.
@@ -180,6 +209,16 @@ class _Comparer:
             if found := self._not_a_number(t):
                 return found
         return Comparison(self.rounds * width, (self.rounds - t + 1) * width)
+
+    def vouches_for(self, other: Output | None) -> bool:
+        """Whether each round of `other` is the one that was compared, or within the same balls."""
+        if self.output is None or other is None or other.shape != self.output.shape:
+            return False
+        rows = other.reshape(self.rounds, -1)
+        differing = np.flatnonzero((rows != self.output.reshape(rows.shape)).any(axis=1))
+        return all(
+            t < len(self.passed) and self.passed[t].holds(rows[t].tolist()) for t in differing
+        )
 
     def _run(self, kind: type[_RunKind]) -> _RunKind:
         if kind not in self.runs:
