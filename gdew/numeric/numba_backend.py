@@ -26,6 +26,7 @@ from gdew.numeric.writing.source import (
 )
 from gdew.numeric.writing.vectorised import NumpyWriter
 
+_RESCALE = "# Exponentials are faster as they are written, but may be out of range."
 _COMPILED = '@numba.njit(cache=True, error_model="numpy")'
 _UNCACHED = '@numba.njit(error_model="numpy")  # It is compiled anew for each callable.'
 
@@ -68,17 +69,17 @@ class NumbaBackend(NumpyBackend):
                 super().running(plan, names, streams),
             )
             return Body(_if_compiled(plan, names, compiled, body), body.decorators, [kernel])
-        if plan.plain is plan.robust:
+        if plan.fastest is plan.robust:
             return Body(bracketed("_rounds(", robust))
         lines = [
             f"{', '.join(plan.fields())} = _copied(state, dtype)",
             *plan.squared(),
             *bracketed("fields = _plain_rounds(", ["iterates", *values, *plan.fields(plan.plain)]),
-            RETRY,
+            RETRY if plan.fastest is plan.plain else _RESCALE,
             f"if not {plan.in_range('*fields')}:",
             *indented(bracketed("_rounds(", robust, depth=2)),
         ]
-        return Body(lines, kernels=[_streaming("_plain_rounds", plan, plan.plain)])
+        return Body(lines, kernels=[_streaming("_plain_rounds", plan, plan.fastest)])
 
     def fitting(self, plan: RulePlan, gradient: Gradient, names: Names, *, checked: bool) -> Body:
         if checked:

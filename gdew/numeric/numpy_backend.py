@@ -14,18 +14,22 @@ from gdew.numeric.form.program import (
 from gdew.numeric.form.recurrence import Recurrence
 from gdew.numeric.form.terms import Term, Variable, read
 from gdew.numeric.plan import RulePlan, name_successors
+from gdew.numeric.rewrites.answers import fleeting_answers
 from gdew.numeric.rewrites.batches import Gradient
 from gdew.numeric.rewrites.blocks import Blocked, blocked
 from gdew.numeric.rewrites.contraction import ordered
 from gdew.numeric.rewrites.nans import printable
+from gdew.numeric.rewrites.rounds import with_constants, with_single_entries
 from gdew.numeric.writing.code import Dtype
 from gdew.numeric.writing.headers import answering, passed
+from gdew.numeric.writing.rounds import RoundWriter
 from gdew.numeric.writing.source import Body, Names, bracketed, indented, words_in
 from gdew.numeric.writing.vectorised import NumpyWriter
 
 RETRY = "# Squares are faster than the roots that step keeps, but may be out of range."
 
 _PLAIN = ("number", "read", "neg", "add", "mul", "div")
+_HELD = "# NumPy starts sooner on an array with no axes than on a float."
 _UNTAKEN = '@np.errstate(all="ignore")  # A branch that is not taken may be undefined.'
 _RETRIED = '@np.errstate(all="ignore")  # An overflow is put right below.'
 
@@ -47,7 +51,8 @@ class NumpyBackend:
 
     def stepping(self, plan: RulePlan, names: Names) -> Body:
         """Return the `State` after one round, from the fields of the one before."""
-        writer = _one_round(plan.robust, printable(plan.robust.program), names)
+        writer = NumpyWriter(names)
+        _one_round(writer, plan.robust, printable(plan.robust.program))
         fields = [names[each] for each in (*plan.robust.outputs, plan.robust.round)]
         lines = [*writer.lines, *bracketed("return State(", fields)]
         return Body(lines, _quiet(plan.robust.program))
@@ -58,8 +63,9 @@ class NumpyBackend:
         first = []
         # Blocks of rounds gain more than the plain form does.
         if plan.unscaled and (blocked(plan.unscaled) or not blocked(recurrence)):
-            first = _unscaled(plan.unscaled, names.copy(), streams)
-        loop = answering(plan.answers, names, [*plan.squared(), *_loop(recurrence, names, streams)])
+            first = _unscaled(plan, plan.unscaled, names.copy(), streams)
+        loop = _loop(plan, recurrence, RoundWriter(names, 1, plan.answers), streams)
+        loop = answering(plan.answers, names, [*plan.squared(), *loop], copies=False)
         # The loop counts the rounds by itself.
         loop.insert(0, plan.unpacking(words_in(loop) - {names[recurrence.round]}))
         loop = [*first, *loop]
@@ -101,17 +107,19 @@ def _quiet(program: Program) -> list[str]:
 
 
 def _loop(
-    recurrence: Recurrence, names: Names, streams: Sequence[Variable], depth: int = 1
+    plan: RulePlan, recurrence: Recurrence, ahead: RoundWriter, streams: Sequence[Variable]
 ) -> list[str]:
     if block := blocked(recurrence):
-        return _by_blocks(recurrence, block, names, streams, depth)
-    return _by_rounds(recurrence, names, streams, depth)
+        return _by_blocks(recurrence, block, ahead.names, streams, ahead.depth)
+    return _by_rounds(with_single_entries(recurrence, plan.positions), ahead, streams)
 
 
-def _unscaled(recurrence: Recurrence, names: Names, streams: Sequence[Variable]) -> list[str]:
+def _unscaled(
+    plan: RulePlan, recurrence: Recurrence, names: Names, streams: Sequence[Variable]
+) -> list[str]:
     """A first attempt, from the start. The processor's flags tell for free whether it was right."""
     writer, name = NumpyWriter(names, 2), names.claim("as_written")
-    loop = _loop(recurrence, names, streams, 2)
+    loop = _loop(plan, recurrence, RoundWriter(names, 2, plan.answers, is_flagged=True), streams)
     for state in recurrence.states:
         if names[state.old] in words_in(loop):
             writer.assign(Instruction(state.old, state.first), leaves=True)
@@ -140,19 +148,13 @@ def _retried(plan: RulePlan, names: Names, streams: Sequence[Variable]) -> list[
     ]
 
 
-def _one_round(
-    recurrence: Recurrence, program: Program, names: Names, ahead: NumpyWriter | None = None
-) -> NumpyWriter:
-    """Write a round by itself, or in a loop that follows the lines `ahead`."""
-    name_successors(program, recurrence.states, names)
-    writer = NumpyWriter(names, ahead.depth + 1 if ahead else 1)
-    writer.kinds = ahead.kinds if ahead else {}
+def _one_round(writer: NumpyWriter, recurrence: Recurrence, program: Program) -> None:
+    name_successors(program, recurrence.states, writer.names)
     for each in program:
         if each.target in recurrence.outputs:
             writer.assign(each, leaves=True, copy=_may_be(each.value.body, recurrence.streams))
         else:
             writer.assign(each)
-    return writer
 
 
 def _may_be(term: Term, variables: Sequence[Variable]) -> bool:
@@ -172,8 +174,10 @@ def _rebinding(pairs: Sequence[tuple[str, str]]) -> list[str]:
 
 
 def _by_rounds(
-    recurrence: Recurrence, names: Names, streams: Sequence[Variable], depth: int
+    recurrence: Recurrence, ahead: RoundWriter, streams: Sequence[Variable]
 ) -> list[str]:
+    """The lines `ahead`, which find what is the same in every round, and then the loop."""
+    names = ahead.names
     changing = {recurrence.round, *recurrence.streams}
     changing.update(state.old for state in recurrence.states if state.new is not state.old)
     given = inputs_of(recurrence.program) - changing
@@ -185,7 +189,6 @@ def _by_rounds(
     program = printable(
         recurrence.program, lambda t, up: is_fixed(t) and not (is_cheap(t) or is_fixed(up))
     )
-    ahead = NumpyWriter(names, depth)
     fixed = [
         each
         for each in program
@@ -194,7 +197,14 @@ def _by_rounds(
     for each in fixed:
         ahead.assign(each)
     rest = [each for each in program if each not in fixed]
-    round_, writer = names[recurrence.round], _one_round(recurrence, rest, names, ahead)
+    known = {each for each in given if each.kind != "function"} | {each.target for each in fixed}
+    constants, rest = with_constants(rest, known)
+    ahead.lines += [_HELD] if constants else []
+    for each in constants:
+        ahead.hold(each)
+    round_, writer = names[recurrence.round], ahead.nested(names)
+    writer.kinds, writer.fleeting = ahead.kinds, fleeting_answers(recurrence, rest)
+    _one_round(writer, recurrence, rest)
     members = zip(recurrence.streams[1:], streams[1:], strict=True)
     used = words_in(writer.lines)
     lines = [f"{names[m]} = {names[s]}[{round_} - 1]" for m, s in members if names[m] in used]

@@ -14,11 +14,11 @@ from gdew.numeric.form.program import (
     transformed,
 )
 from gdew.numeric.form.recurrence import Recurrence, StateField
-from gdew.numeric.form.terms import Term, Variable
+from gdew.numeric.form.terms import Term, Variable, read
 from gdew.numeric.lowering.arguments import CallableResult
 from gdew.numeric.lowering.updates import UpdateLowering
 from gdew.numeric.rewrites.contraction import ordered
-from gdew.numeric.rewrites.exponentials import as_hyperbolic, only_overflows
+from gdew.numeric.rewrites.exponentials import as_hyperbolic, only_overflows, with_range_shown
 from gdew.numeric.rewrites.factoring import with_diagonals, with_factors, with_precisions
 from gdew.numeric.rewrites.nans import with_nans_kept
 from gdew.numeric.rewrites.roots import overflows_show, with_roots, with_underflows_shown
@@ -94,6 +94,27 @@ class RulePlan:
         if not only_overflows(inlined(program, (), hides_structure)):
             return None
         return _finished(replace(written, program=program), in_range=True)
+
+    @cached_property
+    def fastest(self) -> Recurrence:
+        """For code that cannot see the processor's flags. It is right if all it gives is finite."""
+        unscaled, kept = self.unscaled, [state.old for state in self.robust.states]
+        # Weights that `robust` keeps as logarithms would soon underflow, and waste the attempt.
+        if unscaled and self.plain is self.robust and [s.old for s in unscaled.states] == kept:
+            if program := with_range_shown(unscaled.program):
+                return replace(unscaled, program=program)
+        return self.plain
+
+    @cached_property
+    def positions(self) -> dict[Variable, Term]:
+        """The streams that are checked to be whole numbers from 1 to a size, with that size."""
+        lowering, found = self.lowering, {}
+        for symbol, stream in zip(lowering.update.streams, self.streams, strict=True):
+            domain = lowering.scope.domain(symbol)
+            size = domain.upper and lowering.arguments.sizes.get(domain.upper.value)
+            if size and domain.integer and stream.lower >= 1 and not stream.shape:
+                found[stream] = read(size)
+        return found
 
     @property
     def answers(self) -> dict[Variable, CallableResult]:

@@ -1,5 +1,8 @@
 """Rules that call their function, against SciPy, scikit-learn and loops written out."""
 
+from functools import partial
+from inspect import signature
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -204,6 +207,41 @@ def test_a_callable_may_work_in_place_and_reuse_its_result(generated):
     iterates = run(start, 3, eta=0.25, F=in_place)
     assert_array_equal(iterates, np.outer(0.75 ** np.arange(1, 4), [1, 2]))
     assert iterates.dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["fista", "frank-wolfe", "ftrl", "mirror-descent", "newton", "proximal-gradient", "svrg"],
+)
+def test_callables_may_all_share_one_buffer_and_spoil_their_arguments(derived, name):
+    update, module = derived(name).update, numeric.load(derived(name))
+    buffer = np.empty(4)
+
+    def clean(kind, *given):
+        mixed = np.tanh(sum(given))
+        return np.diag(2 + mixed) if kind == "hessian" else mixed
+
+    def careless(kind, *given):
+        value = clean(kind, *given)
+        for each in (buffer, *(x for x in given if np.ndim(x))):
+            each[:] = np.nan
+        buffer[: value.size] = value.ravel()
+        return buffer[: value.size].reshape(value.shape)
+
+    stream = {"svrg": [1, 2, 2, 1, 2]}.get(name, np.ones((5, 2)) if update.streams else 5)
+    numbers = {"eta": 0.3, "m": 2, "n": 2}
+    keywords = {k: v for k, v in numbers.items() if k in signature(module.run).parameters}
+    expected, got = (
+        module.run(
+            np.array([1.0, -2.0]),
+            stream,
+            **keywords,
+            **{query.name: partial(function, query.kind) for query in update.queries},
+        )
+        for function in (clean, careless)
+    )
+    assert np.isfinite(expected).all()
+    assert_array_equal(got, expected)
 
 
 @pytest.mark.parametrize(

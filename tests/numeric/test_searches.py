@@ -5,7 +5,7 @@ import pytest
 
 from gdew.derive import derive
 from gdew.numeric import load
-from gdew.numeric.runtime.arrays import _root, _root_of_pieces
+from gdew.numeric.runtime.arrays import _ridge_for_length, _ridge_substitute, _root, _root_of_pieces
 
 SIMPLEX = r"\arg\min_{p \in \Delta_d} \|p - y\|^2", [r"y \in \mathbb{R}^d"]
 TSALLIS = (
@@ -99,3 +99,16 @@ def test_the_projection_on_an_l1_ball_is_a_threshold(backend):
         expected = np.sign(y) * np.maximum(np.abs(y) - threshold, 0)
         np.testing.assert_allclose(project(y=y, r=r), expected, atol=1e-14)
     np.testing.assert_array_equal(project(y=y, r=1000), y)
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1.0, 1e12])
+@pytest.mark.parametrize("spread", [1.0, 1e8])
+def test_a_ridge_is_found_that_gives_a_length(scale, spread):
+    rng = np.random.default_rng(0)
+    R = np.triu(rng.normal(size=(5, 5))) * np.geomspace(scale, scale / spread, 5)[:, None]
+    y = rng.normal(size=5)
+    free = np.linalg.norm(_ridge_substitute(R, y, 0))
+    assert _ridge_for_length(R, y, 2 * free) == 0
+    for most in (0.999 * free, 0.5 * free, 1e-12 * free):
+        x = _ridge_substitute(R, y, _ridge_for_length(R, y, most))
+        assert np.linalg.norm(x) == pytest.approx(most, rel=1e-13, abs=0)

@@ -353,3 +353,20 @@ def test_a_p_norm_and_its_gradient(generated, backend, order):
         assert norm(x=scale * x, **given) == pytest.approx(scale * length, rel=1e-14, abs=0)
         assert_allclose(gradient(x=scale * x, **given), (x / length) ** 79, rtol=1e-12)
     assert norm(x=0 * x, **given) == 0
+
+
+@pytest.mark.parametrize("offset", [0.0, 740.0, -709.0, -1000.0])
+def test_shared_weights_ignore_a_common_loss(generated, backend, offset):
+    run, losses = generated("fixed-share", backend=backend).run, np.array([[0, 1, 0.5], [1, 0, 2]])
+    expected, got = (run(np.full(3, 1 / 3), losses + c, eta=1, alpha=0.1) for c in (0, offset))
+    assert_allclose(got, expected, rtol=1e-12)
+
+
+def test_many_rows_are_absorbed_alike_by_both_back_ends(generated):
+    pytest.importorskip("numba")
+    stream = np.random.default_rng(0).normal(size=(3, 40, 30))
+    plain, compiled = (
+        generated("shampoo", backend=each).run(stream[0], stream, eta=0.5, epsilon=1.0)
+        for each in ("numpy", "numba")
+    )
+    assert_allclose(compiled, plain, atol=1e-12)

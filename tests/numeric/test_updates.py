@@ -253,3 +253,16 @@ def test_rounded_arguments_are_accepted(generated):
     unit = np.random.default_rng(0).normal(size=(200, 5))
     unit /= np.linalg.norm(unit, axis=1, keepdims=True)
     assert np.isfinite(generated("kt").run(np.zeros(5), unit, epsilon=1)).all()
+
+
+@pytest.mark.parametrize("step", ["1", "g_t"])
+def test_an_indicator_changes_one_entry_unless_that_would_hide_a_nan(generated, rule_file, step):
+    let = [r"x_t \in \mathbb{R}^d", r"g_t \in \mathbb{R}", r"A_t \in \{1, \dots, d\}"]
+    change = r"g_t \mathbb{1}[A_t = k]" if step == "g_t" else r"\mathbb{1}[A_t = k] e^{x_{t,k}}"
+    equation = f"x_{{t+1,k}} = x_{{t,k}} - {change}"
+    module = generated(rule_file(let, [equation], stream=["g_t", "A_t"]))
+    stream, chosen, start = [1.0, 2.0, np.nan], [3, 1, 1], np.array([1.0, 2.0, 3.0])
+    states = [module.init(start)]
+    for g, A in zip(stream, chosen, strict=True):
+        states.append(module.step(states[-1], g, A=A))
+    assert_allclose(module.run(start, stream, A=chosen), [state.x for state in states[1:]])

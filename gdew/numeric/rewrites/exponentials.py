@@ -22,10 +22,12 @@ from gdew.numeric.form.algebra import (
     simplified,
     summands,
 )
-from gdew.numeric.form.program import Program, parts_of
+from gdew.numeric.form.program import Program, parts_of, transformed
 from gdew.numeric.form.terms import (
     HALF,
+    NAN,
     ONE,
+    TINY,
     TWO,
     ZERO,
     Term,
@@ -79,6 +81,22 @@ def only_overflows(program: Program) -> bool:
         return False
     may_cancel = any(part.op == "add" and is_exponential(part) for part in parts)
     return not may_cancel and any(part.op == "div" and _normalisers(part) for part in parts)
+
+
+def with_range_shown(program: Program) -> Program | None:
+    """`program`, giving NaN once an exponential, or what is made of some, leaves the range."""
+    growing = {p for p in parts_of(program) if is_exponential(p) and not _normalisers(p)}
+    # A longer product could leave the range and come back unseen.
+    if not all(nonnegative(p) and (p.op != "mul" or len(p.args) == 2) for p in growing):
+        return None
+
+    def tested(term: Term) -> Term:
+        inner = term.map_parts(tested)
+        if term not in growing:
+            return inner
+        return where(make("and", make(">", inner, TINY), make("<", inner, ONE / TINY)), inner, NAN)
+
+    return transformed(program, tested)
 
 
 @lru_cache(maxsize=1 << 12)

@@ -1,5 +1,6 @@
 """Helpers of the NumPy back end."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -88,6 +89,22 @@ def _in_units(x: Any, unit: Any) -> Any:
     return x if np.ndim(unit) == 0 and unit == 1 else x / unit
 
 
+def _peak(x: Array) -> Any:
+    """The largest entry of a vector, or its NaN. `max` takes longer to start."""
+    return x[x.argmax()]
+
+
+def _above(x: Array, floor: Any) -> Any:
+    """A vector, with NaN for each entry that is not above `floor`."""
+    return x if x[x.argmin()] > floor else np.where(x > floor, x, np.nan)
+
+
+def _length(x: Array) -> Any:
+    """The Euclidean length of all the entries, by BLAS, which does not overflow."""
+    nrm2 = linalg.blas.snrm2 if x.itemsize == 4 else linalg.blas.dnrm2
+    return nrm2(x.ravel("K"))
+
+
 def _norm(x: Array) -> Any:
     """The length along the last axis, even where its square is out of range."""
     if x.ndim == 1 and 1e-30 < (square := np.vdot(x, x)) < np.inf:
@@ -100,15 +117,16 @@ def _norm(x: Array) -> Any:
 
 def _log_integral(a: Any, b: Any) -> Any:
     """log ∫₀¹ exp(a s − b s²) ds, for b ≥ 0."""
-    dtype = np.result_type(a, b, 1.0)
-    if dtype == np.float64 and np.size(b) and np.min(b) >= 0.25:
+    is_double = isinstance(b, (np.ndarray, np.float64)) and b.itemsize == 8
+    if is_double and b.size and b.flat[b.argmin()] >= 0.25:
         # Unless far out in a tail, the two areas then neither cancel nor underflow.
         root = np.sqrt(b)
-        left = a / (-2 * root)
-        near = np.maximum(left, -left - root)
-        if near.size and near.max() < 10:
+        peak = a / (root + root)
+        near = np.maximum(-peak, peak - root)
+        if near.size and _peak(near.ravel()) < 10:
             area = (special.erfc(near) - special.erfc(near + root)) / root
-            return left * left + np.log(np.pi**0.5 / 2 * area)
+            return peak * peak + np.log(np.pi**0.5 / 2 * area)
+    dtype = np.result_type(a, b, 1.0)
     a, b = np.broadcast_arrays(np.float64(a), np.float64(b))
     if np.any(b < 0):
         raise ValueError("expected an integrand whose logarithm is concave")
@@ -144,10 +162,10 @@ def _centred_sum(rows: Array, sign: int) -> Any:
 def _recentred(old: Array, change: Array) -> Any:
     """old + change less its maximum, without losing old beside a huge change."""
     total = old + change
-    peak = total.max()
+    peak = _peak(total)
     if abs(peak) > 16:
         total = old + (change - peak)
-        peak = total.max()
+        peak = _peak(total)
     total -= peak
     return total
 
@@ -155,6 +173,24 @@ def _recentred(old: Array, change: Array) -> Any:
 def _solve(A: Array, b: Array) -> Any:
     """A⁻¹b for stacks of matrices and vectors."""
     return np.linalg.solve(A, b[..., None])[..., 0]
+
+
+def _small_solve(A: Array, b: Array) -> Any:
+    """np.linalg.solve, whose wrapper takes longer than LAPACK does for a small A."""
+    if 0 < len(A) < 32 and A.dtype == b.dtype == np.float64:
+        _, _, x, failed = linalg.lapack.dgesv(A, b)
+        if not failed:
+            return x
+    return np.linalg.solve(A, b)
+
+
+def _eigh(A: Array) -> Any:
+    """np.linalg.eigh, whose wrapper takes long beside LAPACK for a small A."""
+    if 0 < len(A) < 32 and A.dtype == np.float64:
+        values, vectors, failed = linalg.lapack.dsyevd(A, 1, 1)
+        if not failed:
+            return values, vectors
+    return np.linalg.eigh(A)
 
 
 def _definite_solve(A: Array, b: Array) -> Any:
@@ -197,9 +233,16 @@ def _matrix_power(A: Array, exponent: float) -> Any:
     return (vectors * powers).astype(A.dtype) @ np.ascontiguousarray(vectors.T)
 
 
+def _is_skewed(A: Array) -> Any:
+    """Whether A differs from its transpose by more than rounding."""
+    if not np.count_nonzero(A != A.T):
+        return False
+    return np.abs(A - A.T).max() > 8 * np.finfo(A.dtype).eps * np.abs(A).max()
+
+
 def _expm(A: Array) -> Any:
     """By eigenvalues, or by Taylor's series for a fraction of A, squared back."""
-    if np.abs(A - A.T).max() <= 8 * np.finfo(A.dtype).eps * np.abs(A).max():
+    if not _is_skewed(A):
         values, vectors = np.linalg.eigh(A)
         E = (vectors * np.exp(values)) @ np.ascontiguousarray(vectors.T)
         return np.ascontiguousarray(((E + E.T) / 2).astype(A.dtype))
@@ -222,14 +265,14 @@ def _expm_shift(A: Array) -> Any:
 
 def _shifted_expm(A: Array) -> Any:
     """expm(A − cI) for that c. The largest eigenvalue must cancel exactly."""
-    if np.abs(A - A.T).max() > 8 * np.finfo(A.dtype).eps * np.abs(A).max():
+    if _is_skewed(A):
         shifted, shift = A.copy(), _expm_shift(A)
         for i in range(len(A)):
             shifted[i, i] -= shift
         return _expm(shifted)
-    values, vectors = np.linalg.eigh(A)
+    values, vectors = _eigh(A)
     half = vectors * np.exp((values - values[-1]) / 2).astype(A.dtype)
-    return np.ascontiguousarray(half @ half.T)
+    return np.ascontiguousarray(half.dot(half.T))
 
 
 def _logm(A: Array) -> Any:
@@ -280,26 +323,49 @@ def _nuclear(A: Array) -> Any:
     return np.linalg.svd(A, full_matrices=False)[1].sum()
 
 
+def _spread(x: Array, shape: tuple[int, ...]) -> Array:
+    """np.broadcast_to, which is slow even where it has nothing to do."""
+    return x if x.shape == shape else np.broadcast_to(x, shape)
+
+
+# SciPy's wrapper for stacks takes longer than a small update.
+_qr_insert = getattr(linalg.qr_insert, "__wrapped__", linalg.qr_insert)
+
+
+@functools.lru_cache(maxsize=2)
+def _identity(d: int, dtype: Any) -> Array:
+    return np.eye(d, dtype=dtype, order="F")
+
+
 def _absorb(R: Array, row: Array) -> tuple[Array, Array]:
     """The triangular S with SᵀS = RᵀR + row rowᵀ, by rotations, and S⁻ᵀ row."""
-    if R.ndim > 2:
-        pairs = map(_absorb, R, np.broadcast_to(row, R.shape[:-1]))
-        S, whitened = zip(*pairs, strict=True)
-        return np.array(S), np.array(whitened)
-    d = len(row)
-    eye = np.eye(d, dtype=R.dtype)
-    # SciPy's wrapper for stacks takes longer than a small update.
-    insert = getattr(linalg.qr_insert, "__wrapped__", linalg.qr_insert)
-    Q, taller = insert(eye, R, row.astype(R.dtype), d, check_finite=False)
-    return taller[:d], Q[d, :d]
+    d, row = R.shape[-1], row.astype(R.dtype, copy=False)
+    eye = _identity(d, R.dtype)
+    if R.ndim == 2:
+        Q, taller = _qr_insert(eye, R, row, d, check_finite=False)
+        return taller[:d], Q[d, :d]
+    S, whitened = np.empty(R.shape, R.dtype), np.empty(R.shape[:-1], R.dtype)
+    row = _spread(row, whitened.shape)
+    for at in itertools.product(*map(range, R.shape[:-2])):
+        Q, taller = _qr_insert(eye, R[at], row[at], d, check_finite=False)
+        S[at], whitened[at] = taller[:d], Q[d, :d]
+    return S, whitened
 
 
-def _absorb_rows(R: Array, rows: Array) -> Any:
-    """The triangular S with SᵀS = RᵀR + rowsᵀ rows."""
-    if np.abs(rows).max() < 1e3 * np.abs(np.diagonal(R)).min():
+def _least_pivot(R: Array) -> Any:
+    pivots = np.abs(R.diagonal())
+    return pivots[pivots.argmin()]
+
+
+def _absorb_rows(R: Array, rows: Array, triangular: int = 0) -> Any:
+    """The triangular S with SᵀS = RᵀR + rowsᵀ rows.
+
+    The last `triangular` rows must be upper triangular themselves.
+    """
+    if _peak(np.abs(rows).ravel("K")) < 1e3 * _least_pivot(R):
         # Reflections are faster, but would lose what is far smaller than the rows.
-        (update,) = linalg.get_lapack_funcs(("tpqrt",), (R,))
-        return update(0, min(len(R), 16), R, rows)[0]
+        tpqrt = linalg.lapack.stpqrt if R.itemsize == 4 else linalg.lapack.dtpqrt
+        return tpqrt(triangular, min(len(R), 16), R, rows)[0]
     for row in rows:
         R = _absorb(R, row)[0]
     return R
@@ -307,47 +373,95 @@ def _absorb_rows(R: Array, rows: Array) -> Any:
 
 def _back_substitute(R: Array, y: Array) -> Any:
     """R⁻¹y for an upper triangular R."""
-    if R.ndim > 2:
-        return np.array([*map(_back_substitute, R, np.broadcast_to(y, R.shape[:-1]))])
-    solver = linalg.blas.strsv if R.dtype == np.float32 else linalg.blas.dtrsv
-    return solver(R.T, y, lower=1, trans=1)
+    return _substitute(R, y, 0)
 
 
 def _forward_substitute(R: Array, b: Array) -> Any:
     """R⁻ᵀb for an upper triangular R."""
-    return _back_substitute(R.mT[..., ::-1, ::-1], b[..., ::-1])[..., ::-1]
+    return _substitute(R, b, 1)
+
+
+def _substitute(R: Array, y: Array, transposed: int) -> Any:
+    trsv = linalg.blas.strsv if R.itemsize == 4 else linalg.blas.dtrsv
+    # Keywords would double the time of a small solve. These are a stride and an offset,
+    # whether the matrix is lower triangular, and whether to transpose it.
+    if R.ndim == 2 and R.flags.f_contiguous:
+        return trsv(R, y, 1, 0, 0, transposed)
+    if R.ndim == 2:
+        return trsv(R.T, y, 1, 0, 1, 1 - transposed)
+    x = np.array(_spread(y, R.shape[:-1]), R.dtype)
+    for at in itertools.product(*map(range, R.shape[:-2])):
+        x[at] = trsv(R[at].T, x[at], 1, 0, 1, 1 - transposed)
+    return x
+
+
+def _ridged(R: Array, y: Array, ridge: float) -> tuple[Array, Array]:
+    """The triangular S with SᵀS = RᵀR + ridge I, and S⁻ᵀRᵀy."""
+    d, ridge = len(y), float(ridge)
+    if ridge == 0:
+        return R, y
+    if R.itemsize == 8 and 1e-3 * np.vdot(R, R) < ridge:
+        gram = R.T.dot(R)
+        gram.ravel("K")[:: d + 1] += ridge
+        S = linalg.lapack.dpotrf(gram.T)[0]
+        return S, _forward_substitute(S, y.dot(R))
+    S, rows = np.zeros((d + 1, d + 1), R.dtype, "F"), np.zeros((d, d + 1), R.dtype)
+    S[:d, :d], S[:d, d], S[d, d] = R, y, R[0, 0]
+    rows.ravel()[:: d + 2] = _power(ridge, 0.5)
+    S = _absorb_rows(S, rows, d)
+    return S[:d, :d], S[:d, d]
 
 
 def _ridge_substitute(R: Array, y: Array, ridge: float) -> Any:
     """(RᵀR + ridge I)⁻¹Rᵀy for an upper triangular R, as least squares."""
-    d, ridge = len(y), float(ridge)
-    if ridge == 0:
-        return _back_substitute(R, y)
-    if 1e-3 * np.vdot(R, R) < ridge:
-        return np.linalg.solve(R.T @ R + ridge * np.eye(d, dtype=R.dtype), y @ R)
-    S = np.zeros((d + 1, d + 1), R.dtype)
-    S[:d, :d], S[:d, d], S[d, d] = R, y, R[0, 0]
-    S = _absorb_rows(S, _power(ridge, 0.5) * np.eye(d, d + 1, dtype=R.dtype))
-    return _back_substitute(S[:d, :d], S[:d, d])
+    S, z = _ridged(R, y, ridge)
+    return _back_substitute(S, z)
 
 
-def _gram_spectrum(R: Array) -> tuple[Array, Array, bool]:
-    """The eigensystem of RᵀR, if that is conditioned well enough to be formed."""
-    size, least = np.abs(R).max(), np.float64(np.abs(np.diag(R)).min()) ** 2
+def _ridge_for_length(R: Array, y: Array, most: float) -> float:
+    """The least ridge at which that solution is no longer than `most`.
+
+    One over its length is concave, so Newton's steps rise to the root and stay below.
+    """
+    ridge, allowed = 0.0, most * (1 + 4 * np.finfo(R.dtype).eps)
+    while True:
+        S, z = _ridged(R, y, ridge)
+        x = _back_substitute(S, z)
+        length = _length(x)
+        if not length > allowed:
+            return ridge if length <= allowed else np.nan
+        step = 1e3 * ridge + 1e-300
+        if length < np.inf:
+            slope = _length(_forward_substitute(S, x / x.dtype.type(length)))
+            step = (length - most) / most / slope / slope
+        if not ridge < ridge + step < np.inf:
+            return ridge + step
+        ridge += step
+
+
+def _gram_spectrum(R: Array, worst: float) -> tuple[Array, Array, bool]:
+    """The eigensystem of RᵀR, if its condition number is below `worst`."""
+    size = _length(R)
     if 1e-6 < size < 1e6:
-        gram = R.T @ R
-        # The largest eigenvalue is at least this, and the smallest at most `least`.
-        if np.sum(gram * gram) / np.trace(gram) < 1e3 * least:
-            values, vectors = np.linalg.eigh(gram)
-            return values, np.ascontiguousarray(vectors), values[-1] < 1e3 * values[0]
-    return np.zeros(0, R.dtype), np.zeros((0, 0), R.dtype), False
+        gram = R.T.dot(R)
+        # These bound the largest singular value from below, and the least from above.
+        if _length(gram) / size < worst**0.5 * _least_pivot(R):
+            values, vectors = _eigh(gram)
+            return values, np.asfortranarray(vectors), values[-1] < worst * values[0]
+    return np.zeros(0, R.dtype), np.zeros((0, 0), R.dtype).T, False
 
 
 def _root_power(R: Array, y: Array, exponent: float) -> Any:
     """(RᵀR)^exponent Rᵀy, from the singular values of R unless eigenvalues will do."""
-    if R.ndim == 2 and (spectrum := _gram_spectrum(R))[2]:
+    if R.ndim == 2 and (spectrum := _gram_spectrum(R, 1e5))[2]:
         values, vectors, _ = spectrum
-        return vectors @ (values**exponent * (y @ R @ vectors))
+        powers, parts = values**exponent, y.dot(R).dot(vectors)
+        scaled = powers * parts
+        # Small eigenvalues do harm only as far as the vector has a part in them.
+        if values[-1] < 1e3 * values[0] or (
+            values[-1] * _peak(powers) * _length(parts / values) < 1e3 * _length(scaled)
+        ):
+            return vectors.dot(scaled)
     U, values, Vt = np.linalg.svd(R)
     rotated = values[..., None, :] ** (2 * exponent + 1) * (y[..., None, :] @ U)
     return (rotated @ Vt)[..., 0, :]
@@ -355,13 +469,14 @@ def _root_power(R: Array, y: Array, exponent: float) -> Any:
 
 def _gram_power(R: Array, exponent: float) -> Any:
     """(RᵀR)^exponent, from the singular values of R unless eigenvalues will do."""
-    squares, vectors, is_safe = _gram_spectrum(R)
+    squares, vectors, is_safe = _gram_spectrum(R, 1e3)
     if is_safe:
-        scaled = (vectors * squares ** (exponent / 2)).astype(R.dtype)
+        powers = squares ** (exponent / 2)
     else:
         _, values, Vt = np.linalg.svd(R)
-        scaled = np.ascontiguousarray(Vt.T * values**exponent).astype(R.dtype)
-    return scaled @ scaled.T
+        vectors, powers = np.asfortranarray(Vt.T), values**exponent
+    scaled = np.ascontiguousarray(vectors.T * powers.astype(R.dtype)[:, None])
+    return scaled.T.dot(scaled)
 
 
 def _append(rows: Array, row: Any) -> Array:
@@ -369,6 +484,13 @@ def _append(rows: Array, row: Any) -> Array:
     longer.reshape(-1)[: rows.size] = rows.ravel()
     longer[-1] = row
     return longer
+
+
+def _replaced(x: Array, position: int, value: Any) -> Array:
+    """A copy of x with one entry changed."""
+    x = x.copy()
+    x[position] = value
+    return x
 
 
 def _table(shape: tuple[int, ...], *entries: Any) -> Array:
@@ -392,9 +514,10 @@ def _blocks(stream: Array) -> Iterator[slice]:
 def _by_rounds(holds: Array, then: Any, otherwise: Any) -> Any:
     """np.where for a test of each round, on which a block usually agrees."""
     count, shape = np.count_nonzero(holds), np.broadcast(holds, then, otherwise).shape
+    if 0 < count < holds.size:
+        return np.where(holds, then, otherwise)
     chosen = then if count else otherwise
-    is_whole = count in (0, holds.size) and np.shape(chosen) == shape
-    return chosen if is_whole else np.where(holds, then, otherwise)
+    return _spread(np.asarray(chosen, np.result_type(then, otherwise)), shape)
 
 
 def _running(last: Any, terms: Array, decay: Any = None, out: Any = None) -> Any:

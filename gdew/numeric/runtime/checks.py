@@ -55,25 +55,43 @@ def _whole(name: str, value: Any) -> Any:
     return array.astype(int) if array.ndim else int(array)
 
 
-def _answering(
-    name: str, function: Any, shape: tuple[int, ...], dtype: Any, indices: int = 0
-) -> Callable[..., Any]:
-    """`function` on copies, as it may work in place. Its first `indices` are ints."""
+def _checking(name: str, function: Any, shape: tuple[int, ...], dtype: Any) -> Any:
+    """`function`, whose answer must have this shape and is given this dtype."""
+    kind = np.ndarray
 
     def answer(*given: Any) -> Any:
-        if len(given) == 1 and type(given[0]) is np.ndarray and not indices:
-            value = function(given[0].copy())
-        else:
-            copies: list[Any] = [*map(int, given[:indices])] if indices else []
-            for each in given[indices:]:
-                copies.append(each.copy() if type(each) is np.ndarray else each)
-            value = function(*copies)
-        if type(value) is np.ndarray and value.dtype is dtype and value.shape == shape:
-            return value.copy() if shape else value[()]
+        value = function(*given)
+        if type(value) is kind and value.dtype is dtype and value.shape == shape:
+            return value if shape else value[()]
         _shape(f"what {name} returned", value := _array(value), *shape)
         return value.astype(dtype, casting="same_kind")[()]
 
     return answer
+
+
+def _answering(
+    name: str, function: Any, shape: tuple[int, ...], dtype: Any, indices: int = 0
+) -> Callable[..., Any]:
+    """`function` on copies, as it may work in place. Its first `indices` are ints."""
+    checked = _checking(name, function, shape, dtype)
+
+    def answer(*given: Any) -> Any:
+        copies = [x.copy() if type(x) is np.ndarray else x for x in given[indices:]]
+        return checked(*map(int, given[:indices]), *copies).copy()
+
+    return answer
+
+
+def _each_answer(function: Any, ranks: Any, indices: int, *given: Any) -> Array:
+    """`function` on copies of the members of stacks, which have `ranks` axes each."""
+    cuts = [np.ndim(x) - rank for x, rank in zip(given, ranks, strict=True)]
+    pairs = [*zip(map(np.asarray, given), cuts, strict=True)]
+    stack = np.broadcast_shapes(*(x.shape[:cut] for x, cut in pairs))
+    copies = (np.full(stack + x.shape[cut:], x) for x, cut in pairs)
+    columns: list[Any] = [x.reshape(-1, *x.shape[len(stack) :]) for x in copies]
+    columns[:indices] = [each.astype(int).tolist() for each in columns[:indices]]
+    answers = np.array([each.copy() for each in map(function, *columns)])
+    return answers.reshape(stack + answers.shape[1:])
 
 
 def _require(holds: Any, statement: str, value: Any = None) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from gdew.numeric.runtime.arrays import _NODES, _WEIGHTS
+from gdew.numeric.runtime.arrays import _NODES, _WEIGHTS, _absorb_rows
 from gdew.numeric.runtime.arrays import _gram_spectrum as _gram_spectrum_jit
 from gdew.numeric.runtime.checks import Array, _epochs
 
@@ -391,6 +391,21 @@ def _norm_jit(x: Array, squares: float) -> Any:
 
 
 @_jit
+def _length_jit(x: Array) -> Any:
+    return np.float64(np.linalg.norm(x.ravel()))
+
+
+@_jit
+def _least_pivot_jit(R: Array) -> Any:
+    return np.abs(np.diag(R)).min()
+
+
+@_jit
+def _eigh_jit(A: Array) -> Any:
+    return np.linalg.eigh(A)
+
+
+@_jit
 def _matmul_jit(A: Array, B: Array) -> Any:
     return np.ascontiguousarray(A) @ np.ascontiguousarray(B)
 
@@ -431,6 +446,10 @@ def _rotate_in_jit(S: Array, rest: Array, first: int) -> None:
 def _absorb_rows_jit(R: Array, rows: Array) -> Array:
     """The triangular S with SᵀS = RᵀR + rowsᵀ rows."""
     S = R.copy()
+    if rows.size > 1000:  # LAPACK's blocks then repay the call to Python.
+        with numba.objmode():
+            np.copyto(S, _absorb_rows(R, rows))
+        return S
     for i in range(len(rows)):
         _rotate_in_jit(S, rows[i].copy(), 0)
     return S
@@ -455,8 +474,8 @@ def _forward_substitute_jit(R: Array, b: Array) -> Any:
 
 
 @_jit
-def _ridge_substitute_jit(R: Array, y: Array, ridge: float) -> Any:
-    """(RᵀR + ridge I)⁻¹Rᵀy for an upper triangular R, by rotating in each row of I."""
+def _ridged_jit(R: Array, y: Array, ridge: float) -> tuple[Array, Array]:
+    """The triangular S with SᵀS = RᵀR + ridge I, and S⁻ᵀRᵀy, by rotations."""
     d = len(y)
     S, rest = np.empty((d + 1, d + 1), R.dtype), np.empty(d + 1, R.dtype)
     for i in range(d):
@@ -468,13 +487,13 @@ def _ridge_substitute_jit(R: Array, y: Array, ridge: float) -> Any:
         rest[i:] = 0
         rest[i] = np.sqrt(ridge)
         _rotate_in_jit(S, rest, i)
-    return _back_substitute_jit(S[:d, :d], S[:d, d])
+    return S[:d, :d], S[:d, d]
 
 
 @_jit
 def _root_power_jit(R: Array, y: Array, exponent: float) -> Any:
     """(RᵀR)^exponent Rᵀy, from the singular values of R unless eigenvalues will do."""
-    squares, vectors, is_safe = _gram_spectrum_jit(np.ascontiguousarray(R))
+    squares, vectors, is_safe = _gram_spectrum_jit(np.ascontiguousarray(R), 1e3)
     if is_safe:
         scaled = squares**exponent * _matmul_jit(_matmul_jit(y, R), vectors)
         return _matmul_jit(vectors, scaled.astype(R.dtype))

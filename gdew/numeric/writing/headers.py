@@ -36,18 +36,24 @@ def conversions(variables: Iterable[Variable], names: Names) -> list[str]:
 
 
 def answering(
-    answers: Mapping[Variable, CallableResult], names: Names, body: Sequence[str]
+    answers: Mapping[Variable, CallableResult],
+    names: Names,
+    body: Sequence[str],
+    *,
+    copies: bool = True,
 ) -> list[str]:
-    """`body`, after lines that hold each callable that it calls to the shape of its answer."""
+    """`body`, after lines that hold each callable that it calls to the shape of its answer.
+
+    Without `copies`, the body must make those that it needs.
+    """
     lines, code = [], "\n".join(body)
     for variable, (shape, indices) in answers.items():
         name = names[variable]
-        if re.search(rf"\b{name}\(|vectorize\(\s*{name}\b", code):
+        if re.search(rf"\b{name}\(|(vectorize|_each_answer)\(\s*{name}\b", code):
             sizes = [NumpyWriter(names).integer(size).text for size in shape]
             given = [f'"{name}"', name, as_tuple(sizes), "dtype"]
-            lines += bracketed(
-                f"{name} = _answering(", [*given, str(indices)] if indices else given
-            )
+            given += [str(indices)] if indices and copies else []
+            lines += bracketed(f"{name} = {'_answering' if copies else '_checking'}(", given)
     return [*lines, *body]
 
 

@@ -22,11 +22,15 @@ _FROM: tuple[dict[str, tuple[str, ...]], ...] = (
     {"collections.abc": ("Callable", "Iterable", "Iterator"), "typing": ("Any", "NamedTuple")},
     {"numpy.typing": ("ArrayLike", "NDArray"), "scipy": ("linalg", "special")},
 )
-_MODULES = ({"itertools": "itertools", "math": "math"}, {"numba": "numba", "np": "numpy as np"})
+_MODULES = (
+    {name: name for name in ("functools", "itertools", "math")},
+    {"numba": "numba", "np": "numpy as np"},
+)
 _COMPILED_AS_THEY_ARE = (
     "_log_det",
     *("_gram_power", "_gram_spectrum", "_sorted_between"),
-    "_shifted_expm",
+    *("_ridge_substitute", "_ridge_for_length"),
+    *("_shifted_expm", "_is_skewed"),
     "_append",
     "_joined",
     "_search",
@@ -47,7 +51,14 @@ _LEFT_TO_NUMPY = {
 }
 """Helpers whose time is NumPy's or LAPACK's, and which would take seconds to compile. Each has
 its parameters, the arguments that it gets, and the shape of its value."""
-_CALL_TO_COMPILE = re.compile(rf"\b({'|'.join([*_COMPILED_AS_THEY_ARE, *_LEFT_TO_NUMPY])})\(")
+_WRITTEN_AGAIN = (
+    *("_length", "_least_pivot", "_eigh"),
+    *("_ridged", "_back_substitute", "_forward_substitute"),
+)
+"""Helpers that those compiled as they are call, and which have a version in `compiled`."""
+_CALL_TO_COMPILE = re.compile(
+    rf"\b({'|'.join([*_COMPILED_AS_THEY_ARE, *_LEFT_TO_NUMPY, *_WRITTEN_AGAIN])})\("
+)
 _BUILTINS = "abs all any bool dict enumerate float int isinstance len list map max min range slice"
 RESERVED = frozenset(
     [

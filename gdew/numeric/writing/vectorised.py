@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from string import ascii_lowercase
+from typing import Self
 
 from gdew.numeric.form.algebra import (
     enclosure,
@@ -81,6 +82,7 @@ _NEEDING_FINITE = (
 _ALWAYS_WIDE = ("binomial", "log_binomial", "log_gamma_ratio")
 _RESULT_KINDS = {
     "level": Dtype.PYTHON,
+    "ridge_for_length": Dtype.PYTHON,
     "given": Dtype.DATA,
     "subsets": Dtype.WIDE,
     "rank": Dtype.WIDE,
@@ -96,6 +98,10 @@ class NumpyWriter(LineWriter):
         self.round: Term | None = None
         """In a block of rounds, the size of the axis that they run along."""
         self._integers = False
+
+    def nested(self, names: Names) -> Self:
+        """A writer for a block inside these lines."""
+        return type(self)(names, self.depth + 1)
 
     def assign(
         self, assignment: Instruction, *, into: str = "", leaves: bool = False, copy: bool = False
@@ -329,25 +335,26 @@ class NumpyWriter(LineWriter):
             name, arguments = self.names[result.body.data], result.args[1:]
         else:
             name, arguments = f"_{function}", result.args
-        template = _CALLS.get(function, f"{name}({{}})")
-        if function == "solve" and not batch:
-            template = _CALLS["solve_columns"]
+        template = self._template(function, batch) or f"{name}({{}})"
         if batch and function not in _BATCHED:
             template = f'np.vectorize({name}, signature="{_signature(arguments, shape)}")({{}})'
 
         def build(parts: list[Snippet]) -> Snippet:
             if function in _NEEDING_FINITE:
                 parts = [called("np.asarray_chkfinite", parts[0]), *parts[1:]]
-            kind = parts[0].kind if function == "append" else widest(parts)
+            kind = parts[0].kind if function in ("append", "replaced") else widest(parts)
             kind = _RESULT_KINDS.get(function, kind)
             return Snippet(template.format(listed(parts)), kind=kind)
 
         return self.fitted(build, [self.array(argument, batch) for argument in arguments], result)
 
+    def _template(self, function: str, batch: AxisOrder) -> str | None:
+        return _CALLS.get("solve_columns" if function == "solve" and not batch else function)
+
     def _search(self, equation: Equation, result: Term, batch: AxisOrder) -> Snippet:
         """Define the equation's function, and give the call that finds its root."""
         codes = [self.array(argument, batch) for argument in result.args]
-        inner = NumpyWriter(self.names.copy(), self.depth + 1)
+        inner = self.nested(self.names.copy())
         values = codes[len(codes) - len(equation.parameters) :]
         for parameter, code in zip(equation.parameters, values, strict=True):
             inner.kinds[parameter] = code.kind
@@ -403,12 +410,15 @@ class NumpyWriter(LineWriter):
             left, right = parts[::-1] if swap else parts
             rows, columns = rests[::-1] if swap else rests
             codes = [self.exact(left, [*rows, index]), self.exact(right, [index, *columns])]
-            return self.fitted(partial(operation, "matmul"), codes, term)
+            return self.fitted(self._product, codes, term)
         letters = dict(zip([*axes, index], ascii_lowercase[8:], strict=False))
         inputs = ",".join("".join(letters[i] for i in part.free) for part in parts)
         recipe = f'"{inputs}->{"".join(letters[i] for i in axes)}"'
         codes = [self.exact(part, part.free) for part in parts]
         return self.fitted(lambda each: called("np.einsum", recipe, *each), codes, term)
+
+    def _product(self, parts: list[Snippet]) -> Snippet:
+        return operation("matmul", parts)
 
     def _reads_better(self, term: Term) -> bool:
         """Whether to swap a product of a matrix and a vector, so that no transpose is needed."""

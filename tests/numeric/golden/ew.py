@@ -133,13 +133,18 @@ def _log(weights: Any) -> Any:
     return np.log(weights)
 
 
+def _peak(x: Array) -> Any:
+    """The largest entry of a vector, or its NaN. `max` takes longer to start."""
+    return x[x.argmax()]
+
+
 def _recentred(old: Array, change: Array) -> Any:
     """old + change less its maximum, without losing old beside a huge change."""
     total = old + change
-    peak = total.max()
+    peak = _peak(total)
     if abs(peak) > 16:
         total = old + (change - peak)
-        peak = total.max()
+        peak = _peak(total)
     total -= peak
     return total
 

@@ -3,6 +3,8 @@
 A learned learning rate on a Gaussian prior, with a covariance for each rate.
 """
 
+import functools
+import itertools
 import math
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from scipy import linalg
 
 Array = NDArray[Any]
 _DOUBLE = np.dtype(float)
+_qr_insert = getattr(linalg.qr_insert, "__wrapped__", linalg.qr_insert)
 
 
 class State(NamedTuple):
@@ -94,15 +97,19 @@ def run(start: Array, stream: Array, *, eta: Array, sigma: float) -> Array:
     x, log_v, A_factor, mu, _ = state
     z = math.sqrt(2) * eta
     log_eta = np.log(eta)
+    # NumPy starts sooner on an array with no axes than on a float.
+    one = np.array(1, dtype)
+    two = np.array(2, dtype)
+    c = np.array(math.sqrt(2), dtype)
     for t, g in enumerate(stream, 1):
-        m = eta * ((x - mu) @ g)
+        m = eta * (x - mu).dot(g)
         log_v = _recentred(log_v, m - m**2)
         A_factor, whitened = _absorb(A_factor, z[:, None] * g)
-        ratio = ((1 - 2 * m) / math.sqrt(2))[:, None]
-        mu = mu - ratio * _back_substitute(A_factor, whitened)
-        z2 = log_eta + log_v
-        weights = np.exp(z2 - z2.max())
-        x = (weights @ mu) / weights.sum()
+        z2 = _back_substitute(A_factor, whitened)
+        mu = mu - ((one - two * m) / c)[:, None] * z2
+        z3 = log_eta + log_v
+        weights = np.exp(z3 - _peak(z3))
+        x = weights.dot(mu) / weights.sum()
         iterates[t - 1] = x
     return iterates
 
@@ -156,34 +163,61 @@ def _require(holds: Any, statement: str, value: Any = None) -> None:
         raise ValueError(f"expected {statement}{instead}")
 
 
+def _peak(x: Array) -> Any:
+    """The largest entry of a vector, or its NaN. `max` takes longer to start."""
+    return x[x.argmax()]
+
+
 def _recentred(old: Array, change: Array) -> Any:
     """old + change less its maximum, without losing old beside a huge change."""
     total = old + change
-    peak = total.max()
+    peak = _peak(total)
     if abs(peak) > 16:
         total = old + (change - peak)
-        peak = total.max()
+        peak = _peak(total)
     total -= peak
     return total
 
 
+def _spread(x: Array, shape: tuple[int, ...]) -> Array:
+    """np.broadcast_to, which is slow even where it has nothing to do."""
+    return x if x.shape == shape else np.broadcast_to(x, shape)
+
+
+@functools.lru_cache(maxsize=2)
+def _identity(d: int, dtype: Any) -> Array:
+    return np.eye(d, dtype=dtype, order="F")
+
+
 def _absorb(R: Array, row: Array) -> tuple[Array, Array]:
     """The triangular S with SᵀS = RᵀR + row rowᵀ, by rotations, and S⁻ᵀ row."""
-    if R.ndim > 2:
-        pairs = map(_absorb, R, np.broadcast_to(row, R.shape[:-1]))
-        S, whitened = zip(*pairs, strict=True)
-        return np.array(S), np.array(whitened)
-    d = len(row)
-    eye = np.eye(d, dtype=R.dtype)
-    # SciPy's wrapper for stacks takes longer than a small update.
-    insert = getattr(linalg.qr_insert, "__wrapped__", linalg.qr_insert)
-    Q, taller = insert(eye, R, row.astype(R.dtype), d, check_finite=False)
-    return taller[:d], Q[d, :d]
+    d, row = R.shape[-1], row.astype(R.dtype, copy=False)
+    eye = _identity(d, R.dtype)
+    if R.ndim == 2:
+        Q, taller = _qr_insert(eye, R, row, d, check_finite=False)
+        return taller[:d], Q[d, :d]
+    S, whitened = np.empty(R.shape, R.dtype), np.empty(R.shape[:-1], R.dtype)
+    row = _spread(row, whitened.shape)
+    for at in itertools.product(*map(range, R.shape[:-2])):
+        Q, taller = _qr_insert(eye, R[at], row[at], d, check_finite=False)
+        S[at], whitened[at] = taller[:d], Q[d, :d]
+    return S, whitened
 
 
 def _back_substitute(R: Array, y: Array) -> Any:
     """R⁻¹y for an upper triangular R."""
-    if R.ndim > 2:
-        return np.array([*map(_back_substitute, R, np.broadcast_to(y, R.shape[:-1]))])
-    solver = linalg.blas.strsv if R.dtype == np.float32 else linalg.blas.dtrsv
-    return solver(R.T, y, lower=1, trans=1)
+    return _substitute(R, y, 0)
+
+
+def _substitute(R: Array, y: Array, transposed: int) -> Any:
+    trsv = linalg.blas.strsv if R.itemsize == 4 else linalg.blas.dtrsv
+    # Keywords would double the time of a small solve. These are a stride and an offset,
+    # whether the matrix is lower triangular, and whether to transpose it.
+    if R.ndim == 2 and R.flags.f_contiguous:
+        return trsv(R, y, 1, 0, 0, transposed)
+    if R.ndim == 2:
+        return trsv(R.T, y, 1, 0, 1, 1 - transposed)
+    x = np.array(_spread(y, R.shape[:-1]), R.dtype)
+    for at in itertools.product(*map(range, R.shape[:-2])):
+        x[at] = trsv(R[at].T, x[at], 1, 0, 1, 1 - transposed)
+    return x
