@@ -83,6 +83,8 @@ def _reads_data(term: Term) -> bool:
     """Whether `term` is an array that is made from the data, and so has their dtype."""
     if term.op == "read":
         return bool(term.free and term.data.kind == "data")
+    if term.is_entry("given"):
+        return bool(term.free)
     return bool(term.free) and any(map(_reads_data, term.args))
 
 

@@ -525,7 +525,11 @@ def _running(last: Any, terms: Array, decay: Any = None, out: Any = None) -> Any
     out = np.empty_like(terms) if out is None else out
     if decay is None and len(terms) > 32:
         out[0], out[1:] = last + terms[0], terms[1:]
-        return np.cumsum(out, axis=0, out=out)
+        # Each addition waits for the last, and a complex one does two columns at once.
+        has_pairs = out.ndim == 2 and out.shape[1] % 2 == 0 and out.flags.c_contiguous
+        sums = out.view(complex) if has_pairs and out.dtype == np.float64 else out
+        np.cumsum(sums, axis=0, out=sums)
+        return out
     for t, term in enumerate(terms):
         row = out[t, ...]
         kept = last if decay is None else np.multiply(last, decay, row)
