@@ -419,7 +419,7 @@ def _ridge_substitute(R: Array, y: Array, ridge: float) -> Any:
 
 
 def _ridge_for_length(R: Array, y: Array, most: float) -> float:
-    """The least ridge at which that solution is no longer than `most`.
+    """The least ridge at which (RᵀR + ridge I)⁻¹Rᵀy is no longer than `most`.
 
     One over its length is concave, so Newton's steps rise to the root and stay below.
     """
