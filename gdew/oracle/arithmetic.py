@@ -40,8 +40,8 @@ class Arithmetic:
     the four operations, `abs` and comparisons; all else goes through these methods.
     """
 
-    def __init__(self, digits: int = 50) -> None:
-        self.context = MPContext()
+    def __init__(self, digits: int = 50, context: MPContext | None = None) -> None:
+        self.context = context or MPContext()
         self.reset(digits)
 
     def reset(self, digits: int) -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from math import inf
 from typing import cast
 
 from gdew.limits import MILLION, Budget, OutOfWork
@@ -54,6 +55,7 @@ def examine(
     digits: int = 50,
     work: int = 10 * MILLION,
     search: int | None = None,
+    patience: float = inf,
     shrink: bool = True,
     style: DrawStyle | None = None,
     assume_domains: bool = True,
@@ -62,7 +64,7 @@ def examine(
 
     An inequality, or an equation with cases, is also searched for its worst case. `search` is the
     part of the budget, `work`, that this takes: unless given, a fifth, at most 2 million, and none
-    for under 4 points.
+    for under 4 points. It gives up if no point has had a value after `patience` of that work.
 
     `given` binds unknowns to values, each of which may use the earlier ones. `varying` says
     in which symbols a ∝ is meant. A point at which
@@ -87,7 +89,7 @@ def examine(
         if not assume_domains:
             sampler.space.defined = {}
         judge = Judge(tested, Evaluator(scope, digits=digits), costly=sampler.space.is_costly)
-        return _Examination(statement, sampler, judge, points, search, style)
+        return _Examination(statement, sampler, judge, points, search, patience, style)
 
     whole = examination(scope)
     # An identity needs no assumptions, and drawing points that meet them is the slow part.
@@ -115,10 +117,11 @@ class _Examination:
         judge: Judge,
         wanted: int,
         effort: int,
+        patience: float,
         style: DrawStyle | None,
     ) -> None:
         self.stated, self.sampler, self.judge, self.wanted = stated, sampler, judge, wanted
-        self.evaluator, self.style = judge.evaluator, style
+        self.evaluator, self.patience, self.style = judge.evaluator, patience, style
         self.held: list[Point] = []
         self.ties: list[Counterexample] = []
         self.obstacles: Counter[str] = Counter()
@@ -218,7 +221,8 @@ class _Examination:
             if budget.spent > plenty and len(self.held) >= least and self._is_enough():
                 break
             try:
-                point, verdict = self._judged(self.sampler.draw(number, self.style))
+                with Budget(inf if decided or self.reach else self.patience - budget.spent):
+                    point, verdict = self._judged(self.sampler.draw(number, self.style))
                 if verdict == "holds":
                     self.held.append(point)
                 elif verdict == "tie":

@@ -40,6 +40,7 @@ _WORK = 6 * MILLION
 _FIRST_WORK = 1_500_000
 _QUICK_WORK = 500_000
 _QUICK_SEARCH = 60_000
+_PATIENCE = 300_000
 
 
 class Tester:
@@ -126,6 +127,7 @@ class Tester:
                     points=_QUICK_POINTS if quick else _POINTS,
                     digits=_DIGITS,
                     work=work,
+                    patience=_PATIENCE,
                     search=_QUICK_SEARCH if quick and statement.sign not in "=∝" else None,
                     shrink=shrink,
                 )

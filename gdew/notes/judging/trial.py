@@ -34,7 +34,7 @@ RANKS = ("a scalar", "a vector", "a matrix")
 _MAX_READINGS = 8
 _AS_NATURAL = 0.59
 _NARROWING_WORK = 2 * MILLION
-_WORTH_RETRYING = 300_000
+_WORTH_RETRYING = 250_000
 """After a test that decides nothing in this much work, a wider view would only take longer."""
 
 

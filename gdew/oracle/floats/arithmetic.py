@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from mpmath import MPContext
 
 from gdew.limits import spend
 from gdew.notation.functions import FUNCTIONS
@@ -20,13 +21,15 @@ FloatArray = np.ndarray[Any, Any]
 _ENTRIES_A_UNIT = 400
 _BISECTIONS = 56
 _SINGULAR = 1e-12
+_CONTEXT = MPContext()
+"""One serves all, since no float is computed in it. Making one takes longer than a short search."""
 
 
 class FloatArithmetic(Arithmetic):
     """The points run along the last axis. A method that probes puts an axis of its own in front."""
 
     def __init__(self) -> None:
-        super().__init__(15)
+        super().__init__(15, _CONTEXT)
         self.axes = [1]
         self.twin: Any = False
         """The points at which methods take other steps, so that their errors show."""
