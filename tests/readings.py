@@ -8,7 +8,7 @@ from gdew.notes.context import premises, shorthand
 from gdew.notes.context.knowledge import Knowledge
 from gdew.notes.context.links import definable
 from gdew.notes.context.reading import link_readings
-from gdew.notes.documents import Link
+from gdew.notes.documents import Formula, Link
 from gdew.oracle import examine
 
 
@@ -25,10 +25,9 @@ def _premises(link):
 
 
 def reading(claim, *given):
-    densities = shorthand.conditioned_letters((claim, *given))
-    link, *links = (
-        shorthand.written_out(_link(text), Knowledge(), densities) for text in (claim, *given)
-    )
+    written = [_link(text) for text in (claim, *given)]
+    habits = shorthand.habits_of([Formula(w.text, (w,), w.origin, display=True) for w in written])
+    link, *links = (shorthand.written_out(each, Knowledge(), habits) for each in written)
     read = next(link_readings(link, [each for own in links for each in _premises(own)]))
     assert not read.unread
     return read

@@ -32,6 +32,14 @@ _STRUCTURE = re.compile(
     r"\\(?:item|label|(?:eq)?ref|(?:sub)*section|chapter|input|[][()]|(?:begin|end)\{(?:document|proof|equation|align)\*?\})"
 )
 _PACKAGES = {r"\usepackage": ".sty", r"\RequirePackage": ".sty", r"\documentclass": ".cls"}
+_NORM, _ABS = (
+    rf"\DeclarePairedDelimiter\{name}{bar}{bar}" for name, bar in (("norm", r"\|"), ("abs", "|"))
+)
+_OF_PACKAGES = {
+    "physics": rf"{_NORM}{_ABS}\providecommand\grad{{\nabla}}",
+    "commath": f"{_NORM}{_ABS}",
+}
+"""The commands of these packages that formulas in this field use."""
 
 
 class Origin(NamedTuple):
@@ -321,6 +329,8 @@ class Macros:
                 if path and path.resolve() not in self._packages:
                     self._packages.add(path.resolve())
                     self.learn_file(path)
+                elif not path:
+                    self.learn(tokenize(_OF_PACKAGES.get(name.strip(), ""), token.origin))
         elif path := self.find(str(Path(folder, names)), token.origin):
             yield from self.read(path)
         else:

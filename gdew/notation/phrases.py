@@ -82,7 +82,8 @@ PHRASES: dict[str, PhraseKind] = {
     r"#[- ]weakly[- ]convex": "weakly convex",
     rf"{_CONSTANT}(?:lipschitz[- ])?smooth|smooth{_WITH_CONSTANT}": "smooth",
     rf"{_HAS}{_LIPSCHITZ} (?:gradient|derivative)s?{_WITH_CONSTANT}?": "smooth",
-    rf"(?:(?:whose|its|the) )?gradient (?:is|be) {_LIPSCHITZ}{_WITH_CONSTANT}?": "smooth",
+    rf"(?:(?:whose|its|the) )?gradient (?:is|be|satisfies(?: an?| the)?) {_LIPSCHITZ}"
+    rf"(?: conditions?)?{_WITH_CONSTANT}?": "smooth",
     rf"{_LIPSCHITZ}(?![- ]continuous| hessian){_WITH_CONSTANT}?": "Lipschitz",
     r"#[- ]contraction": "Lipschitz",
     r"firmly non-?expansive": "firmly nonexpansive",

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from math import prod
 
-from gdew.notation.expression import ONE, Expectation, Expr, Independent, Member, Symbol
+from gdew.notation.expression import ONE, Expectation, Expr, Independent, Member, Number, Symbol
 from gdew.notation.scope import Bound, Scope
 from gdew.notation.text import to_text
 from gdew.notation.traversal import children
@@ -52,7 +52,8 @@ class Outcomes:
         """The n of a quantity in {1, …, n}."""
         domain = self.scope.domain(symbol)
         counts = domain.integer and domain.lower == Bound(ONE, closed=True) and not symbol.shape
-        return domain.upper.value if counts and domain.upper else None
+        last = domain.upper.value if counts and domain.upper else None
+        return last if isinstance(last, Symbol | Number) else None
 
     def is_random(self, expr: Expr) -> bool:
         if not self.random or (isinstance(expr, Expectation) and not expr.given):

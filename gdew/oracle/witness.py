@@ -120,8 +120,8 @@ class Witness:
 
         def worked_out(expr: Expr) -> Expr:
             is_statement = isinstance(expr, node.Relation | node.Branch)
-            if expr in shown:
-                return shown[expr]
+            if expr in shown or (isinstance(expr, Symbol) and expr.role == "function"):
+                return shown.get(expr, expr)
             if not is_statement and shown.keys().isdisjoint(free_symbols(expr)):
                 value = self._value(expr)
                 return number(flat(value)[0]) if is_scalar else _literal(value, expr)

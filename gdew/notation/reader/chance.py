@@ -7,7 +7,7 @@ A mean under a named law, 𝔼_{z ∼ q}, is an integral against its density. An
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gdew.notation.expression import Expr, Mul, Property, Symbol
+from gdew.notation.expression import Expr, Member, Mul, Property, Symbol
 from gdew.notation.names import GREEK, Name
 from gdew.notation.reader import priors
 from gdew.notation.reader.atoms import spelling_of
@@ -187,7 +187,8 @@ def _label(context: Context, operator: Factor) -> list[Expr]:
     scripts = [operator.sub, None if operator.sup_text[:1].isdigit() else operator.sup]
     first = operator.sub.chains[0].sides[0].only if operator.sub else None
     if first and first.name.letter in priors.COORDINATES and first.name not in context.bound:
-        context.suppose(Property("random", context.side(side_of([first]))))
+        if isinstance(index := context.side(side_of([first])), Symbol | Member):
+            context.suppose(Property("random", index))
     spelled = [spelling_of(script) for script in scripts if script]
     return [_history(spelled)] if spelled else []
 

@@ -26,6 +26,7 @@ from gdew.notation.reader.context import Context, Cursor
 from gdew.notation.reader.reductions import bound_by, read_reduction, take_terms_using
 from gdew.notation.reader.regions import farthest_pair, nearest_to, region_named
 from gdew.notation.reader.scripts import with_scripts
+from gdew.notation.reader.sets import declared_set
 from gdew.notation.reader.symbols import plain_symbol
 from gdew.notation.reader.syntax import Factor, Items, Side, SignedTerm, factors_in, mentions
 from gdew.notation.traversal import depends_on
@@ -59,6 +60,8 @@ def read_optimum(context: Context, cursor: Cursor) -> Expr:
         if context.either(operator, {"inside": 0.0, "outside": 1.0}) == "inside":
             terms += [cursor.later.popleft() for _ in range(len(cursor.later))]
     with context.bindings(variables):
+        if context.is_for_notes and chains[0].signs == ("∈",):
+            declared_set(context, chains[0].sides[1], chains[0].sides[0])
         body = context.scalar(Side(tuple(terms)), "an objective")
         for chain in chains:
             if not chain.signs and not (

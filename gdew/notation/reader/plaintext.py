@@ -345,6 +345,8 @@ def _letters(match: Match) -> str | None:
         return parts.expand(r"\1 \\\2 \3")
     if letters in ("lg", "tg") and re.match(r"\s*($|[)\]}]|\\right|\\\|)", after):
         return None  # With no argument these are no functions.
+    if letters in ("lg", "tg") and re.search(r"(?<![A-Za-z])g\s*(?:\\left)?\(", match.string):
+        return None  # The formula has a function g.
     # In xye^x the last letter belongs to its script.
     is_word = _is_word(letters[:-1] if after.startswith(("^", "_")) else letters)
     if is_word or (is_called and re.fullmatch(_CALLED_WORD, letters)):

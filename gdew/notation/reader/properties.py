@@ -212,7 +212,9 @@ def _random(context: Context, formula: str, subject: Side, phrase: Phrase) -> No
         is_vector = phrase.kind == "random vector"
         shape = (context.size((spelling.name, "random")),) if is_vector else ()
         context.add(new_family(context, spelling, shape, len(spelling.indices(context))))
-    context.suppose(Property("random", context.side(subject)))
+    if not free_symbols(drawn := context.side(subject)):
+        raise context.error("this is defined as a constant, so it is not random.", subject)
+    context.suppose(Property("random", drawn))
 
 
 def _independent(context: Context, subjects: list[tuple[str, Side]], phrase: Phrase) -> None:

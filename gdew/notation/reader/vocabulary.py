@@ -171,10 +171,11 @@ VAGUE = {r"\pm", r"\mp", r"\±", r"\∓", "const", "constant", "constants"}
 """Signs and words that may have another value each time that they are written."""
 
 BOLD = {r"\mathbf", r"\boldsymbol", r"\bm", r"\pmb", r"\vec", r"\textbf", r"\mathbfit", r"\bold"}
+BOLD |= {r"\symbf", r"\symbfit"}
 UPRIGHT = {r"\mathrm", r"\operatorname", r"\mathsf", r"\mathit", r"\mathtt"}
 UPRIGHT |= {r"\operatornamewithlimits"}
 TEXT = {r"\text", r"\textrm", r"\textnormal", r"\mbox", r"\textit", r"\textsf", r"\textup"}
-TEXT |= {r"\texttt", r"\textsc"}
+TEXT |= {r"\texttt", r"\textsc", r"\textmd"}
 SCRIPT = {r"\mathcal", r"\mathscr"}
 DOUBLE_STRUCK = {r"\mathbb", r"\mathds", r"\mathbbm"}
 SWITCHES = {r"\bf": r"\mathbf", r"\rm": r"\mathrm", r"\cal": r"\mathcal", r"\sf": r"\mathsf"}

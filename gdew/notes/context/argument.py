@@ -31,6 +31,8 @@ class _Line:
 class Argument:
     def __init__(self) -> None:
         self._lines: list[_Line] = []
+        self._earlier: list[Premise] = []
+        """The lines of the arguments that have ended, which a text may use without a word."""
 
     def add(self, chain: Sequence[Link], now: Moment, *, is_sure: bool) -> None:
         """Keep what a chain says of its ends, and any link of it that can be cited alone."""
@@ -51,12 +53,22 @@ class Argument:
 
     def close(self) -> None:
         """What follows is another argument."""
+        ended = (line.premise for line in self._lines if line.is_in_reach)
+        self._earlier = [*self._earlier, *ended][-_REMEMBERED:]
         cited = (line for line in self._lines if line.labels)
         self._lines = [replace(line, is_in_reach=False, is_closed=True) for line in cited]
 
     def forget(self, letter: Name) -> None:
         """The lines about a letter say nothing of the new thing that it now names."""
         self._lines = [line for line in self._lines if letter not in line.premise.letters]
+        self._earlier = [line for line in self._earlier if letter not in line.letters]
+
+    def earlier(self, link: Link, now: Moment) -> list[Premise]:
+        """Those of other arguments that have no letters but the link's, latest first."""
+        own = (line for line in self._earlier if all(map(is_index, line.letters - link.letters)))
+        alike = (line for line in own if _likeness(line, link) > 0.5)
+        usable = (line for line in alike if not 0 < line.moment.theorem == now.theorem)
+        return [line for line in usable if link.text not in line.formulas][::-1][:_JUST_BEFORE]
 
     def last(self) -> list[Premise]:
         in_reach = (line for line in self._lines if line.is_in_reach and line.is_sure)

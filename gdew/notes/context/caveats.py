@@ -35,7 +35,7 @@ class Listener:
         self.denial = self._qualifier = ""
         self._inexact: dict[Origin, str] = {}
         self._topics: set[Topic] = set()
-        self._has_structure = self._is_indirect = False
+        self._has_structure = self._is_restricted = self._is_indirect = False
         self._has_only_hypotheses = self._stands_alone = True
 
     def cross(self, boundary: Boundary) -> None:
@@ -64,7 +64,8 @@ class Listener:
             self.denial = f"it is part of a set {block}"
         word = hedges.QUALIFYING.search(text)
         indirect = hedges.REFUTING.search(f"{text} {following.text if following else ''}")
-        self._is_indirect, word = bool(indirect and not word), word or indirect
+        self._is_restricted, self._is_indirect = bool(word), bool(indirect and not word)
+        word = word or indirect or hedges.LIKELY.search(text)
         self._qualifier = f'the words round it ("{word[0]}") may restrict it' if word else ""
         topics = topics_in(unexplained)
         if following and not following.formulas:
@@ -98,6 +99,7 @@ class Listener:
         return Caveats(
             denial=self.denial or self._inexact.get(task.link.origin, ""),
             qualifier="its sentence has several conditions" if is_divided else self._qualifier,
+            is_restricted=self._is_restricted or is_divided,
             is_indirect=self._is_indirect and not is_divided,
             unused=unused,
             altered=tuple((p, word) for p in in_view if (word := self._alteration(p))),

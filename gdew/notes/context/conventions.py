@@ -1,6 +1,6 @@
 """What goes without saying."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -44,6 +44,13 @@ def _formulas(link: Link, premises: Sequence[Premise]) -> list[str]:
 @lru_cache(maxsize=1024)
 def _convention(subject: str, phrase: Phrase, origin: Origin) -> Premise:
     return replace(described(Clause((subject,), (phrase,)), origin, Saying()), origin=None)
+
+
+def as_arrays(link: Link, symbols: Iterable[e.Symbol]) -> Iterator[Premise]:
+    """That these are vectors or matrices, of any size."""
+    for symbol in symbols:
+        subject = f"{symbol.name.latex}_t" if symbol.arity else symbol.name.latex
+        yield _convention(subject, Phrase("matrix" if symbol.axes[1:] else "vector"), link.origin)
 
 
 def _convex_domains(premises: Sequence[Premise]) -> Iterator[Premise]:

@@ -11,7 +11,7 @@ def first_factor(text: str) -> Factor | None:
     return next(factors_in(items)) if items else None
 
 
-def _starts_with(text: str, *words: str) -> bool:
+def starts_with(text: str, *words: str) -> bool:
     first = first_factor(text)
     return first is not None and first.is_word(*words)
 
@@ -24,11 +24,11 @@ def is_dots(text: str) -> bool:
 def sign_of(link: Link) -> str:
     """The reader's sign for the link; x* ∈ argmin is taken as an equation."""
     sign = RELATIONS.get(link.sign, link.sign)
-    return "=" if sign == "∈" and _starts_with(link.right, "argmin", "argmax") else sign
+    return "=" if sign == "∈" and starts_with(link.right, "argmin", "argmax") else sign
 
 
 def is_subgradient(link: Link) -> bool:
-    return sign_of(link) == "∈" and _starts_with(link.right, "partial")
+    return sign_of(link) == "∈" and starts_with(link.right, "partial")
 
 
 def is_declaration(link: Link) -> bool:

@@ -45,8 +45,8 @@ def outline(passages: Sequence[Passage], let: Sequence[str], macros: Macros) -> 
 class _Walk:
     def __init__(self, passages: Sequence[Passage], let: Sequence[str], macros: Macros) -> None:
         self._passages, self._let, self._macros = passages, let, macros
-        texts = (f.text for each in passages if isinstance(each, Sentence) for f in each.formulas)
-        self._roles = Roles(shorthand.conditioned_letters(texts))
+        formulas = [f for each in passages if isinstance(each, Sentence) for f in each.formulas]
+        self._roles = Roles(shorthand.habits_of(formulas))
         self._is_on, self._block = True, ""
         self._statements: dict[int, list[int]] = defaultdict(list)
         """For each theorem, the numbers of the tasks that its statement claims."""

@@ -12,7 +12,7 @@ from gdew.notes.context import premises, shorthand
 from gdew.notes.context.argument import Argument, as_line
 from gdew.notes.context.inequalities import stated_class
 from gdew.notes.context.knowledge import Knowledge, Standing
-from gdew.notes.context.links import definable, is_declaration, is_subgradient, sign_of
+from gdew.notes.context.links import definable, is_declaration, is_subgradient, sign_of, starts_with
 from gdew.notes.context.premises import Premise, Reach, Saying
 from gdew.notes.context.tasks import Role, Task, View
 from gdew.notes.context.views import premises_in_view, views_of
@@ -72,10 +72,10 @@ class _Place:
 
 
 class Roles:
-    """Makes a task of each link. `conditioned` holds the letters that name densities."""
+    """Makes a task of each link."""
 
-    def __init__(self, conditioned: set[str]) -> None:
-        self._conditioned = conditioned
+    def __init__(self, habits: shorthand.Habits) -> None:
+        self._habits = habits
         self.tasks: list[Task] = []
         self._after_the_chain: list[Callable[[], object]] = []
         self.forget_all()
@@ -97,7 +97,8 @@ class Roles:
     def take(self, formula: Formula, framing: Framing, setting: Setting) -> None:
         count, links, other_role = len(self.tasks), self._links(formula), ""
         is_worked = framing.is_tentative or len(links) > 2
-        if formula.is_calculation and (framing.is_condition or (framing.cue.assumes and is_worked)):
+        is_calculation = formula.is_calculation or (formula.display and _starts_by_rewriting(links))
+        if is_calculation and (framing.is_condition or (framing.cue.assumes and is_worked)):
             framing = replace(framing, cue=Cue.STATED, is_condition=False)
             other_role = "it may be a condition"
         if (
@@ -129,7 +130,7 @@ class Roles:
 
     def _links(self, formula: Formula) -> tuple[Link, ...]:
         return tuple(
-            shorthand.written_out(each, self.knowledge, self._conditioned) for each in formula.links
+            shorthand.written_out(each, self.knowledge, self._habits) for each in formula.links
         )
 
     def _link(self, link: Link, place: _Place) -> None:
@@ -152,7 +153,7 @@ class Roles:
             self._record(link, place, "a declaration", self._assume(link, place.reach))
         elif sign == "∼":
             self._distribution(link, place)
-        elif sign == "→" and (is_assumed or named(link.left) or _starts_with_numbers(link.left)):
+        elif sign == "→" and (is_assumed or _states_nothing(link)):
             return
         elif cue is Cue.STATED and not directive and _is_range_in_passing(link, place):
             self._claim(link, place, "condition", "a declaration")
@@ -333,6 +334,7 @@ class Roles:
             chains += [(reason,) for reason in setting.reasons]
         own = [line for chain in chains if (line := as_line(chain, now))]
         texts = {line.formulas for line in own}
+        unsure += self.argument.earlier(link, now)
         return [*own, *(line for line in sure if line.formulas not in texts)], unsure
 
 
@@ -359,8 +361,15 @@ def _or_else(place: _Place, other_role: str) -> _Place:
     return replace(place, other_role=place.other_role or other_role)
 
 
-def _starts_with_numbers(text: str) -> bool:
-    return any(factor.is_word("reals", "naturals", "integers") for factor in all_factors(text)[:1])
+def _starts_by_rewriting(links: tuple[Link, ...]) -> bool:
+    """Whether it is a = b ≤ c, with an a that could not be defined."""
+    return len(links) > 1 and sign_of(links[0]) == "=" and not definable(links[0])
+
+
+def _states_nothing(arrow: Link) -> bool:
+    """Whether it is x → a, the type ℝᵈ → ℝ or the problem f(x) → min."""
+    is_type = starts_with(arrow.left, "reals", "naturals", "integers")
+    return is_type or bool(named(arrow.left)) or starts_with(arrow.right, "min", "max")
 
 
 def _out_of_reach(link: Link) -> str:

@@ -1,14 +1,15 @@
 """What authors write for short, above all in probability, put in terms that the reader takes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from gdew.notation.names import GREEK, Name
 from gdew.notation.reader.priors import NO_DENSITIES
 from gdew.notation.reader.probability import is_normal
 from gdew.notation.reader.vocabulary import ACCENTS, BOLD
 from gdew.notes.context.knowledge import Knowledge, Standing
-from gdew.notes.documents import Link
+from gdew.notes.documents import Formula, Link
 from gdew.notes.documents.letters import head_of, letters_in, parsed, split_list
 
 _LETTER = rf"(?:[a-zA-Z]|\\(?:var)?(?:{'|'.join(GREEK)})(?![a-zA-Z]))"
@@ -31,10 +32,58 @@ _DIVERGENCE = re.compile(
     r"([^()|]+?)(?:\\right)?[)\]]"
 )
 _OWN_DENSITY = re.compile(r"(?:(?:p|\\mathop\{p\})(?:_\{?\w*\}?)?|f_\{?[A-Z]\}?)\s*\(([^(),]*)\)")
+_BESIDE_ITERATES = set("guvwxyz")
+
+_RESPELLED = {
+    re.compile(r"\\mathbb\s*\{([RNZ])(\^(?:\{[^{}]*\}|[^{}]))\}"): r"\\mathbb{\1}\2",
+    re.compile(r"(?<=\\in )\\Delta\s*\((\w)\)"): r"\\Delta_\1",
+    re.compile(r"(?<=R\})\s*\\cup\s*\\\{\s*\+?\s*\\infty\s*\\\}"): "",
+    re.compile(r"\\(?:overline|bar)\s*\{(\\mathbb\s*\{R\})\}"): r"\1",
+}
+"""ℝ⁺ and Δ(N) as they are also typed, and the extended reals as the finite ones."""
+_BASE = rf"(?<![a-zA-Z\\])(?P<base>{_BOLD}|{_LETTER})"
+_RAISED = re.compile(
+    rf"{_BASE}(?P<below>{_SCRIPT})?\s*\^\s*"
+    r"(?:(?P<bare>[kt01])|\{\s*(?P<round>[01]|[kt]\s*(?:[+-]\s*\d\s*)?)\})"
+)
 
 
-def written_out(link: Link, knowledge: Knowledge, conditioned: set[str]) -> Link:
-    """`conditioned` holds the letters that name densities."""
+class Habits(NamedTuple):
+    """What the whole document shows about its letters."""
+
+    densities: frozenset[str]
+    iterates: frozenset[str]
+    """Those whose round is a superscript without brackets, as in xᵏ⁺¹ = xᵏ − gᵏ."""
+
+
+def habits_of(formulas: Sequence[Formula]) -> Habits:
+    steps = (link for formula in formulas for link in formula.links if link.sign in ("=", ":="))
+    return Habits(
+        _conditioned_letters(formula.text for formula in formulas),
+        frozenset(letter for step in steps for letter in _iterates_in(step)),
+    )
+
+
+def _iterates_in(step: Link) -> set[str]:
+    """A power is a multiple of the one before; an iterate is that one with something added."""
+    new = _RAISED.fullmatch(step.left)
+    if not (new and new["round"]) or not re.search(r"[+-]|arg", _RAISED.sub("", step.right)):
+        return set()
+    raised = {each["base"] for each in _RAISED.finditer(step.right)}
+    vectors = {base for base in raised if base in _BESIDE_ITERATES}
+    is_step = new["base"] in raised and re.search("[+-]", new["round"])
+    return {new["base"], *vectors} if is_step else set()
+
+
+def _with_rounds_bracketed(text: str, iterates: frozenset[str]) -> str:
+    def bracketed(match: re.Match[str]) -> str:
+        raised = f"{match['base']}{match['below'] or ''}^{{({match['bare'] or match['round']})}}"
+        return raised if match["base"] in iterates else match[0]
+
+    return _RAISED.sub(bracketed, text) if iterates else text
+
+
+def written_out(link: Link, knowledge: Knowledge, habits: Habits) -> Link:
     if link.sign in ("=:", r"\eqqcolon"):
         link = Link(link.right, ":=", link.left, link.origin)
 
@@ -42,7 +91,10 @@ def written_out(link: Link, knowledge: Knowledge, conditioned: set[str]) -> Link
         own = ("shape", "bound", "definition")
         if r"\Delta" in text and not knowledge.relevant([Name("Delta")], Standing.EARLIER, own):
             text = _INCREMENT.sub(r"\\mathord{\\Delta \1}", text)  # Δx is one name.
-        return _with_densities_marked(_with_laws(text, knowledge), conditioned)
+        for pattern, usual in _RESPELLED.items():
+            text = pattern.sub(usual, text)
+        text = _with_rounds_bracketed(text, habits.iterates)
+        return _with_densities_marked(_with_laws(text, knowledge), habits.densities)
 
     return _without_constant(link._replace(left=side(link.left), right=side(link.right)))
 
@@ -56,17 +108,17 @@ def solved_for_inverse(link: Link, knowledge: Knowledge) -> Link:
     return link._replace(left=base, right=f"({link.right})^{{-1}}")
 
 
-def conditioned_letters(texts: Iterable[str]) -> set[str]:
+def _conditioned_letters(texts: Iterable[str]) -> frozenset[str]:
     """The letters that name a density somewhere: the p of p(y | x), z ∼ p(z) or log p(x)."""
     found = set()
     for text in texts:
         found |= {m["letter"] for m in _DENSITY.finditer(text) if re.search(_BAR, m["arguments"])}
         found |= {m["letter"] for m in _LAW.finditer(text)}
         found |= {m["letter"] for m in _LOGARITHM.finditer(text)}
-    return {letter for letter in found if letter.lstrip("\\") not in NO_DENSITIES}
+    return frozenset(letter for letter in found if letter.lstrip("\\") not in NO_DENSITIES)
 
 
-def _with_densities_marked(text: str, letters: set[str]) -> str:
+def _with_densities_marked(text: str, letters: frozenset[str]) -> str:
     """The reader takes a letter in \\mathop for a density, and TeX sets it much as before."""
 
     def marked(match: re.Match[str]) -> str:

@@ -43,8 +43,10 @@ class Caveats:
     """Why the formula cannot be called wrong at all."""
     qualifier: str = ""
     """Why a counterexample alone does not show it wrong."""
+    is_restricted: bool = False
+    """Whether that is because it may be meant only for some values of its symbols."""
     is_indirect: bool = False
-    """Whether that is only because it may be a step towards a contradiction."""
+    """Whether it may be a step towards a contradiction."""
     unused: tuple[Unused, ...] = ()
     altered: tuple[tuple[Premise, str], ...] = ()
     """The definitions that later words may have changed, each with those words."""

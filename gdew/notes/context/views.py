@@ -40,7 +40,8 @@ def views_of(
         views.setdefault(premises_in_view(link, knowledge, Standing.EARLIER, extra), True)
     views.setdefault(premises_in_view(link, knowledge, Standing.DOUBTFUL), False)
     if unsure:
-        views.setdefault(premises_in_view(link, knowledge, Standing.EARLIER, unsure), False)
+        lines = (*unsure, *sure[:1])
+        views.setdefault(premises_in_view(link, knowledge, Standing.EARLIER, lines), False)
     return tuple(View(*each) for each in views.items())
 
 
@@ -62,7 +63,16 @@ def local_views(task: Task) -> list[View]:
     kinds = ("shape", "bound", "property", "line")
     bare = [tuple(p for p in view if p.kind in kinds) for view in argued[-1:]]
     barest = [tuple(p for p in view if p in recent[0]) for view in bare]
-    return _untried(task, (*_closed(task), *recent, *barest, *bare))
+    return _untried(task, (*_closed(task), *recent, *barest, *bare, *_with_one_line(task)))
+
+
+def _with_one_line(task: Task) -> Iterator[tuple[Premise, ...]]:
+    """The likeliest line as plain algebra, with what the text says of the kind of each letter."""
+    firm = task.views[0].premises
+    kinds = (p for p in firm if p.kind in ("shape", "bound") or p.says("function"))
+    lines = [p for view in task.views if view.confirms for p in view.premises if p.kind == "line"]
+    for line in lines[:1]:
+        yield (*(p for p in kinds if p.subjects <= task.link.letters), line)
 
 
 def _closed(task: Task) -> Iterator[tuple[Premise, ...]]:
@@ -120,7 +130,7 @@ def narrower_views(task: Task) -> list[View]:
 def views_without_clashes(task: Task) -> list[View]:
     """Views without the older uses of its letters that leave the claim no reading."""
     widest = [view for view in task.views if view.confirms][-1].premises
-    wholes = (*_closed(task), widest)
+    wholes = (*_with_one_line(task), *_closed(task), widest)
     return _untried(task, [tuple(without_clashes(task.link, premises)) for premises in wholes])
 
 

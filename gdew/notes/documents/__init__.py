@@ -12,7 +12,7 @@ from typing import NamedTuple
 from gdew.errors import GdewError
 from gdew.notation.macros import Macros, Omission, Origin
 from gdew.notes.documents.formulas import Formula, Link
-from gdew.notes.documents.latex import read_macros_of_book
+from gdew.notes.documents.latex import read_macros_of_book, read_macros_of_site
 from gdew.notes.documents.sentences import (
     PLACEHOLDER,
     Boundary,
@@ -69,8 +69,10 @@ def read_document(path: Path, macros: Macros) -> Document:
     macros.report = omissions.append
     if format_ == "latex":
         read_macros_of_book(path, macros)
-        # A fault elsewhere in the book may explain a skipped formula, but is not this file's.
-        omissions[:] = [each._replace(is_malformed=False) for each in omissions]
+    elif path.suffix.lower() == ".qmd":
+        read_macros_of_site(path, macros)
+    # A fault elsewhere in the book may explain a skipped formula, but is not this file's.
+    omissions[:] = [each._replace(is_malformed=False) for each in omissions]
     reader = SourceReader(macros)
     with macros.reading(path):
         try:

@@ -1,4 +1,4 @@
-"""LaTeX files, and the books that their chapters belong to."""
+"""LaTeX files, and the macros that a chapter gets from its book."""
 
 import re
 from collections.abc import Iterable
@@ -14,6 +14,7 @@ from gdew.notes.documents.source import Excerpt, SourceReader
 _NAMED_ROOT = re.compile(
     r"(?im)^%\s*!\s*TEX\s+root\s*=\s*(\S.*?)\s*$|^\\documentclass\[(.+)\]\{subfiles\}"
 )
+_IN_HEADER = re.compile(r"include-(?:in-header|before-body):(.*(?:\n\s*(?:-|file:).*)*)")
 _INPUT = r"\\(?:input|include|subfile|(?:sub)?import\s*\{[^{}]*\})\s*\{?\s*(?:[^{}\s]*/)?"
 
 
@@ -30,6 +31,16 @@ def read_macros_of_book(chapter: Path, macros: Macros) -> None:
             for file, _ in groupby(token.origin.file for token in book):
                 if re.fullmatch(stem, file.stem):
                     break
+
+
+def read_macros_of_site(page: Path, macros: Macros) -> None:
+    """Learn the LaTeX files that the page's Quarto project puts into its header."""
+    projects = (folder / "_quarto.yml" for folder in page.resolve().parents)
+    if project := next((each for each in projects if each.is_file()), None):
+        for listed in _IN_HEADER.findall(re.sub("#.*", "", _text_of_neighbour(project))):
+            for name in re.findall(r"[\w./-]+\.tex\b", listed):
+                if (project.parent / name).is_file():
+                    macros.learn_file(project.parent / name)
 
 
 def _root_of(chapter: Path, text: str) -> tuple[Path, str] | None:

@@ -22,7 +22,8 @@ _WITH_COLUMNS = {*_NUMBERED_WITH_ARGUMENT, "alignedat", "array"}
 _OPENERS = {"{", "(", "[", r"\{", r"\lbrace", r"\lbrack", r"\langle", "⟨", r"\left", r"\begin"}
 _CLOSERS = {"}", ")", "]", r"\}", r"\rbrace", r"\rbrack", r"\rangle", "⟩", r"\right", r"\end"}
 _UNSEEN = {r"\nonumber", r"\notag", r"\qedhere", r"\displaybreak", r"\pause", r"\hfill", r"\qed"}
-_UNSEEN |= {r"\small", r"\footnotesize", r"\scriptsize", r"\normalsize", r"\allowbreak"}
+_SMALL = {r"\small", r"\footnotesize", r"\scriptsize", r"\tiny"}
+_UNSEEN |= {*_SMALL, r"\normalsize", r"\allowbreak"}
 _UNSEEN_WITH_ARGUMENT = {r"\label", r"\phantom", r"\hphantom", r"\vphantom", r"\vspace", r"\color"}
 _HIGHLIGHTS = {r"\boxed", r"\Aboxed", r"\textcolor"}
 _OTHER_RELATIONS = {r"\notin", r"\ll", r"\gg", r"\lesssim", r"\gtrsim", r"\supset", r"\supseteq"}
@@ -42,6 +43,7 @@ _END_OF_COLUMN = {"&", "\\\\", r"\end", r"\tag"}
 _LONE_WORDS = re.compile(
     r"and|or|where|with|for|if|iff|then|so|since|when|whenever|hence|thus|but|i\.e\.|s\.t\.?|as"
 )
+_BRACKETED_WORDS = re.compile(r"[(\[].*\\text\w*\s*\{[^{}]*(?:[a-z] | [a-z])[^{}]*\}.*", re.DOTALL)
 _CONSTRAINING = re.compile(r"s\.\s?t\.?|subject\s+to:?|such\s+that")
 
 
@@ -79,7 +81,16 @@ def atoms(stream: Stream) -> list[Chunk]:
             atom = Chunk("math", atom.tokens, "," if atom.kind == "row" else atom.text)
         atom.after_dots = any(words.WORDS.get(before.text) == "dots" for before in found[-3:])
         found.append(atom)
-    return found
+    return list(map(_as_remark, [None, *found], found, [*found[1:], None]))
+
+
+def _as_remark(before: Chunk | None, atom: Chunk, after: Chunk | None) -> Chunk:
+    """Words in brackets that fill a column comment on their row."""
+    is_apart = before is not None and before.kind in ("row", "cell", "gap")
+    is_last = after is None or after.kind in ("row", "cell")
+    if is_apart and is_last and atom.kind == "math" and _BRACKETED_WORDS.fullmatch(atom.text):
+        return Chunk("aside", _rest_of_remark(atom.tokens[0], Stream(atom.tokens[1:-1])), "")
+    return atom
 
 
 def _optimises(found: list[Chunk]) -> bool:
@@ -100,6 +111,9 @@ def _visible(stream: Stream) -> Stream:
             if stream and stream[0].text in "^_":
                 inside = [token._replace(text="{"), *inside, token._replace(text="}")]
             stream.extendleft(reversed(inside))
+        elif token.text == "{" and _is_small_print(stream) and not (kept and kept[-1].text in "^_"):
+            inside = (each for each in stream.until("}") if each.text not in _SMALL | words.TEXT)
+            kept += [token._replace(text=r"\intertext"), token, *inside, token._replace(text="}")]
         elif token.text == "\\\\":
             stream.accept("*")
             if stream and stream[0].text == "[":
@@ -121,6 +135,11 @@ def _visible(stream: Stream) -> Stream:
         if marks[at] in "rl."
     }
     return Stream(token for at, token in enumerate(kept) if at not in dropped)
+
+
+def _is_small_print(stream: Stream) -> bool:
+    visible = [token.text for token in islice(stream, 4) if not token.text.isspace()]
+    return len(visible) > 1 and visible[0] in _SMALL and visible[1] in words.TEXT
 
 
 def _atom(token: TexToken, stream: Stream, before: list[Chunk]) -> Chunk | None:
@@ -229,6 +248,8 @@ def _rest_of_remark(start: TexToken, stream: Stream) -> list[TexToken]:
 
 def _stacked(token: TexToken, stream: Stream, before: list[Chunk]) -> Chunk | None:
     above, below = stream.word(), stream.word()
+    if not below:
+        return None
     if below in _LOGIC:
         return _atom(token._replace(text=below), stream, before)
     if below not in words.RELATIONS:

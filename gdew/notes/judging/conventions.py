@@ -8,6 +8,7 @@ from gdew.notation import expression as e
 from gdew.notation.names import Name
 from gdew.notation.scope import Domain
 from gdew.notation.traversal import free_symbols
+from gdew.notes.context.premises import Premise
 from gdew.notes.context.reading import ClaimReading
 from gdew.notes.context.tasks import Unused
 from gdew.notes.judging.testing import Tester
@@ -30,6 +31,17 @@ def overruled(reading: ClaimReading, unused: Iterable[Unused], tester: Tester) -
                 f"it holds if {convention}, but line {said.origin.line} says "
                 f'"{said.words}". If that is so, say it in a `gdew: let` comment.'
             )
+    return ""
+
+
+def filled_in(reading: ClaimReading, stated: Iterable[Premise], tester: Tester) -> str:
+    """A letter for which a convention has taken the place of a premise that was left out."""
+    for premise in (each for each in stated if each not in reading.used and each.origin):
+        for letter in premise.subjects if premise.kind in ("shape", "bound", "definition") else ():
+            is_usual = any(_sign_of(node) == letter for node in reading.nodes())
+            is_signed = premise.kind != "definition" and not premise.says("positive")
+            if is_usual or (is_signed and _of_range(reading, letter, tester)):
+                return letter.text
     return ""
 
 

@@ -52,7 +52,7 @@ def unstated(task: Task, reading: ClaimReading, *, with_rare: bool = False) -> I
     for topic, source in (*_GIVEN, *(_RARE if with_rare else ())):
         if topic in topics:
             yield from source(reading)
-    for source in (from_zero, _of_rounds, _of_sets, _of_labels, _of_chance):
+    for source in (from_zero, _of_means, _of_rounds, _of_sets, _of_labels, _of_chance):
         yield from source(reading)
 
 
@@ -260,6 +260,22 @@ def from_zero(reading: ClaimReading) -> Iterator[Unstated]:
     if zeros := tuple(Definition(start, build.zeros(start.shape)) for start in starts):
         started = replace(scope, definitions=scope.definitions + zeros)
         yield Unstated(f"{to_text(starts[0])} = 0", replace(reading, scope=started))
+
+
+def _of_means(reading: ClaimReading) -> Iterator[Unstated]:
+    """That an x̄ which nothing defines is the mean of the xᵢ."""
+    barred = {s.name._replace(accent=""): s for s in _inputs(reading) if s.name.accent == "bar"}
+    means: dict[e.Symbol, e.Expr] = {}
+    for total in (node for node in reading.nodes() if isinstance(node, e.Reduce)):
+        members = (node for node in walk(total.body) if isinstance(node, e.Member | e.Entry))
+        for member in (each for each in members if each.indices == (total.variable,)):
+            mean = barred.get(free_symbols(member)[0].name)
+            if mean and not mean.arity and mean.shape == member.shape:
+                values, ones = (replace(total, operation="sum", body=x) for x in (member, e.ONE))
+                means.setdefault(mean, build.div(values, ones))
+    if means:
+        facts = (e.Relation("=", *pair) for pair in means.items())
+        yield _assuming(reading, f"{_are(list(means))} the mean", *facts)
 
 
 def _of_rounds(reading: ClaimReading) -> Iterator[Unstated]:

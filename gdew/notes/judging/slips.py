@@ -83,7 +83,8 @@ def _searches(trial: Trial) -> Iterator[Iterator[Slip]]:
     for reading in widest or [trial.readings[each.view] or each.reading for each in failures[-1:]]:
         yield _by_ledger(trial, reading)
     # A search shows less than a sum of facts does: too little, if the line may be read otherwise.
-    if not trial.is_ambiguous(failures[0]):
+    is_on_an_event = trial.task.caveats.qualifier and not trial.task.caveats.is_indirect
+    if not (is_on_an_event or trial.is_ambiguous(failures[0])):
         known = (f for f in failures if not has_atoms(f.reading.statement))
         yield from (_by_search(trial, failure) for failure in islice(known, 3))
 
@@ -114,6 +115,7 @@ def _of_equation(trial: Trial, failure: FailedReading) -> Iterator[Slip]:
     screen, candidates = Screen(reading, failure.finding), trial.candidates(reading)
     # Sides that are one edit apart, as in f(−x) = f(x), may state a property of their symbols.
     is_property = any(edited.left == edited.right for _, edited in candidates)
+    is_property &= len(build.terms_of(reading.statement.left)) < 3
     for candidate in candidates:
         if not (is_telling(candidate, trial.task, reading) and screen.mends(candidate.edited)):
             continue
@@ -199,7 +201,7 @@ def _by_search(trial: Trial, failure: FailedReading) -> Iterator[Slip]:
     mending = [
         each
         for each in trial.candidates(reading)
-        if each.edit.kind in kinds and is_telling(each, trial.task, reading)
+        if _kind_of(each) in kinds and is_telling(each, trial.task, reading)
         if screen.mends(each.edited)
     ]
     carried = _carried(statement)
@@ -226,6 +228,12 @@ def _by_search(trial: Trial, failure: FailedReading) -> Iterator[Slip]:
             if (finding := tester.test(edited)).outcome == "holds":
                 yield _with_fewest_lines(trial, candidate, failure)
             screen.add(finding)
+
+
+def _kind_of(candidate: Candidate) -> str:
+    """A root that is put in changes a power."""
+    edit = candidate.edit
+    return "power" if edit.after == e.Apply("sqrt", (edit.before,)) else edit.kind
 
 
 def _carried(statement: e.Relation) -> int:

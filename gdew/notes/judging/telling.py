@@ -28,8 +28,8 @@ _RESCALING = ("factor", "insert", "constant", "sign", "drop")
 def may_hide_a_slip(task: Task, reading: ClaimReading) -> bool:
     if _has_stray_chance(reading) or _lacks_its_law(task, reading) or has_coincidences(reading):
         return False
-    is_restricted = task.caveats.qualifier and not task.caveats.is_indirect
-    if lacks_its_step(reading) or (is_restricted and reading.statement.sign not in "=∝"):
+    is_restricted = task.caveats.is_restricted and reading.statement.sign not in "=∝"
+    if lacks_its_step(reading) or is_restricted:
         return False
     return not (_is_an_example(reading.statement) or _may_be_to_solve(task, reading))
 
@@ -79,7 +79,7 @@ def is_telling(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
         and not _touches_the_unread(candidate, reading)
         and not _may_redefine(candidate, task, reading)
         and not _may_be_rescaled(candidate.edit, task, reading)
-        and _cancels(candidate.edited) <= _cancels(reading.statement)
+        and _repeats(candidate.edited) <= _repeats(reading.statement)
     )
 
 
@@ -222,9 +222,10 @@ def _may_be_to_solve(task: Task, reading: ClaimReading) -> bool:
     return sign == "=" and is_one_sided and is_unfounded
 
 
-def _cancels(expr: e.Expr) -> int:
+def _repeats(expr: e.Expr) -> int:
+    """An edit that makes two terms cancel shows only that they vanish, unless both were written."""
     sums = (node.terms for node in walk(expr) if isinstance(node, e.Add))
-    return sum(e.Neg(term) in terms for terms in sums for term in terms)
+    return sum(len(terms) - len(set(map(unsigned, terms))) for terms in sums)
 
 
 def _may_redefine(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from gdew.errors import NotationError, ShapeError
 from gdew.limits import MILLION, Budget, OutOfWork
-from gdew.notation.expression import Relation
+from gdew.notation.expression import Relation, Symbol
 from gdew.notation.text import to_text
 from gdew.notation.traversal import free_symbols
+from gdew.notes.context.conventions import as_arrays
 from gdew.notes.context.reading import ClaimReading, link_readings
 from gdew.notes.context.tasks import Task, View
 from gdew.notes.context.views import local_views, narrower_views, views_without_clashes
-from gdew.notes.judging.conventions import overruled
+from gdew.notes.judging.conventions import filled_in, overruled
 from gdew.notes.judging.proving import is_proved_by_expansion, proved
 from gdew.notes.judging.repairs import Candidate, candidates_for
 from gdew.notes.judging.ruling import Ruling, cited, claims_in
@@ -166,9 +167,17 @@ class Trial:
 
     def _briefly_in(self, view: View) -> Ruling | None:
         with suppress(OutOfWork), Budget(_NARROWING_WORK // 3):
-            ruling = None if view.is_stated else self._proved_in(view)
-            return ruling or self._tested_in(view, lightly=True)
+            ruling = self._lightly_in(view)
+            reading = self.readings.get(view)
+            if ruling and reading and (arrays := self._flattened(reading)):
+                wider = View((*view.premises, *as_arrays(self.task.link, arrays)))
+                return self._lightly_in(wider) or ruling
+            return ruling
         return None
+
+    def _lightly_in(self, view: View) -> Ruling | None:
+        ruling = None if view.is_stated else self._proved_in(view)
+        return ruling or self._tested_in(view, lightly=True)
 
     def _in_another_reading(self) -> Ruling | None:
         """A confirmation under a reading of the notation that is about as usual as the first."""
@@ -200,22 +209,26 @@ class Trial:
         others = (r for r in found if (r.statement, r.scope) != same and not why_untestable(r))
         return islice(others, _MAX_READINGS)
 
-    def _held(self, view: View, reading: ClaimReading, finding: Examination) -> Ruling:
+    def _held(self, view: View, reading: ClaimReading, finding: Examination) -> Ruling | None:
         ruling = Ruling("tested", finding.reason)
         if view.confirms and is_proved_by_expansion(reading):
             ruling = Ruling("proved", "both sides have the same normal form")
         return self._confirmed(view, reading, ruling)
 
-    def _confirmed(self, view: View, reading: ClaimReading, ruling: Ruling) -> Ruling:
+    def _confirmed(self, view: View, reading: ClaimReading, ruling: Ruling) -> Ruling | None:
         extra = [premise for premise in reading.used if premise not in self.task.views[0].premises]
         given = f", given {cited(extra)}" if extra else ""
         if not view.confirms:
             return Ruling("skipped", f"it holds{given}, which may not be meant to apply here.")
         is_narrowed = view not in self.task.views
-        if (is_narrowed or reading.atoms) and (change := self._reshaping(reading)):
-            return Ruling("skipped", f"it holds if {change}, which it was not before.")
+        if (is_narrowed or reading.atoms) and (arrays := self._flattened(reading)):
+            name = arrays[0].name.text
+            return Ruling("skipped", f"it holds if {name} is a scalar, which it was not before.")
         if is_narrowed and (name := self._frozen(reading)):
             return Ruling("skipped", f"it holds only if {name} is held fixed in the derivative.")
+        if is_narrowed and (name := filled_in(reading, self.task.views[0].premises, self.tester)):
+            self.obstacles.append(f"it holds only with the usual meaning of {name}.")
+            return None
         if reading.is_transposed:
             return Ruling("skipped", "it holds, but one side is a row and the other a column.")
         if objection := overruled(reading, self.task.caveats.unused, self.tester):
@@ -232,12 +245,12 @@ class Trial:
         kept = varying_under_derivatives(reading)
         return next((name.text for name in varying if name not in kept), "")
 
-    def _reshaping(self, reading: ClaimReading) -> str:
+    def _flattened(self, reading: ClaimReading) -> list[Symbol]:
         """With less context a matrix may pass for a number, of which far more is true."""
         usual = self.readings.get(self.task.views[0])
-        arrays = {s.name for s in free_symbols(usual.statement) if s.shape} if usual else set()
-        flat = (s for s in free_symbols(reading.statement) if s.name in arrays and not s.shape)
-        return next((f"{symbol.name.text} is a scalar" for symbol in flat), "")
+        scalars = {s.name for s in free_symbols(reading.statement) if not s.shape}
+        own = free_symbols(usual.statement) if usual else ()
+        return [symbol for symbol in own if symbol.shape and symbol.name in scalars]
 
 
 def reshaped(usual: ClaimReading, other: ClaimReading) -> str:

@@ -136,7 +136,8 @@ def _attached(
     for position in positions:
         subject = formulas[position].subject
         if subject.startswith(r"\nabla") and phrase.kind == "Lipschitz":
-            subject, phrase = subject.removeprefix(r"\nabla"), phrase._replace(kind="smooth")
+            subject = re.sub(r"^\\nabla\s*(?:\{(\w)\})?", r"\1", subject)
+            phrase = phrase._replace(kind="smooth")
         for name in names_of(subject):
             if phrase.kind not in _OF_MATRICES or min(named(name)).letter[0].isupper():
                 yield Description(Clause((name,), (phrase,)), position)

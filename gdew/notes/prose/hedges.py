@@ -28,11 +28,13 @@ INEXACT = _pattern(
 )
 QUALIFYING = _pattern(
     r"not(?! negative), \w+n.t, never, exists?, there (?:is|are), for some, sufficiently, enough,"
-    r"small, large, taylor, convention, units, with (?:high )?probability, in expectation,"
+    r"small, large, taylor, convention, units, in expectation,"
     r"the next, another, a different, at convergence, (?:at|in) equilibrium,"
     r"on average, almost, in the limit, or(?= @), as @\d+ (?:grows|goes|tends)"
 )
 """The formula may be meant only for some values of its symbols."""
+LIKELY = _pattern(r"with (?:high )?probability")
+"""The formula holds on an event, which the lines before it state."""
 REFUTING = _pattern(r"contradict\w*")
 ANNOUNCING = _pattern(
     r"(?:want|need|wish|suffices|enough|remains|will|shall|going|aim|like|goal is|have)"

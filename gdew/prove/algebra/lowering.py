@@ -213,7 +213,9 @@ class LoweringContext(Context):
 
     def _by_equation(self, atom: Atom, hypothesis: Hypothesis) -> Value | None:
         """An equation is solved for the first vector on its left, or for a lone scalar there."""
-        left = cast(e.Relation, hypothesis.statement).left
+        _, left, right = hypothesis.statement.fields
+        if right.shape and not left.shape:
+            return None
         if bool(left.shape) != bool(atom.expr.shape) or atom.symbols.isdisjoint(free_symbols(left)):
             return None
         inner = self.solving(hypothesis)

@@ -186,6 +186,7 @@ def orders(context: Context, *about: e.Expr) -> list[e.Relation]:
         cast(e.Relation, fact)
         for each in context.theory.hypotheses
         if isinstance(each.statement, e.Relation) and each.statement.sign in "≺⪯≻⪰"
+        if each.statement.left.shape or each.statement.right.shape
         for fact in context.instances(each, indices_in(*about))
     ]
 
