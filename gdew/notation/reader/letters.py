@@ -92,6 +92,14 @@ def _misleading(context: Context, letter: Factor, following: Factor) -> str:
     return ""
 
 
+def _has_round(context: Context, letter: Factor) -> bool:
+    """Whether a superscript in notes is like (k + 1), as that of an error e⁽ᵏ⁺¹⁾ is."""
+    inside = letter.sup.only.fenced("(") if letter.sup and letter.sup.only else None
+    if not (context.is_for_notes and inside and is_index(context, inside)):
+        return False
+    return context.either(letter, {"member": 0.0, "power": 0.4}) == "member"
+
+
 def _holds_indices(context: Context, letter: Factor, brackets: Factor) -> bool:
     """Whether these are the brackets of x[i + 1] or A(1, 2), as code writes a subscript."""
     inside = brackets.fenced("([")
@@ -125,7 +133,7 @@ def _constant(context: Context, factor: Factor) -> Expr | None:
     name, sub, rest = factor.name, factor.sub, replace(factor, sub=None)
     if name == Name("pi") and not sub and not factor.bold:
         return with_scripts(context, PI, factor)
-    if name == Name("e") and not sub and not factor.bold:
+    if name == Name("e") and not sub and not factor.bold and not _has_round(context, factor):
         exponent = context.value(factor.sup) if factor.sup else ONE
         imaginary = Symbol(Name("i"))
         if imaginary in free_symbols(exponent) and arithmetic.has_guesses(context, imaginary):

@@ -53,7 +53,11 @@ _REBRACKETED = re.compile(
 )
 
 
-def respell(formula: str, pieces: deque[Piece]) -> None:
+class _WordError(AmbiguityError):
+    """Letters that may be a name or a product."""
+
+
+def respell(formula: str, pieces: deque[Piece], *, words_are_names: bool) -> None:
     """If the pieces begin with such a habit, replace it."""
     first = pieces[0]
     if formula[first.start : first.end] != first.text:
@@ -63,7 +67,15 @@ def respell(formula: str, pieces: deque[Piece]) -> None:
         return
     for pattern, respelling in _HABITS:
         match = pattern.match(formula, first.start)
-        if match and match.end() <= pieces[-1].end and (spelled := respelling(match)):
+        if match is None or match.end() > pieces[-1].end:
+            continue
+        try:
+            spelled = respelling(match)
+        except _WordError:
+            if not words_are_names:
+                raise
+            spelled = rf"\mathrm {{ {match[0]} }}"
+        if spelled:
             _replace(match, spelled, pieces)
             return
 
@@ -350,5 +362,6 @@ def _letters(match: Match) -> str | None:
     # In xye^x the last letter belongs to its script.
     is_word = _is_word(letters[:-1] if after.startswith(("^", "_")) else letters)
     if is_word or (is_called and re.fullmatch(_CALLED_WORD, letters)):
-        raise _ambiguous(match, rf"\mathrm{{{letters}}}, a name", f"{' '.join(letters)}, a product")
+        readings = rf"\mathrm{{{letters}}}, a name", f"{' '.join(letters)}, a product"
+        raise _WordError.between(readings, _place(match))
     return None

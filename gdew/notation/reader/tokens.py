@@ -129,7 +129,7 @@ class _Lexer:
             raise self.error(f"groups may be nested at most {MAX_DEPTH} deep.", pieces[0])
         tokens: list[Token] = []
         while pieces:
-            respell(self.formula, pieces)
+            respell(self.formula, pieces, words_are_names=self.keep_unknown)
             piece = pieces.popleft()
             if piece.text == "{":
                 tokens += self.typed_group(piece, tokens, pieces)

@@ -35,12 +35,13 @@ _OWN_DENSITY = re.compile(r"(?:(?:p|\\mathop\{p\})(?:_\{?\w*\}?)?|f_\{?[A-Z]\}?)
 _BESIDE_ITERATES = set("guvwxyz")
 
 _RESPELLED = {
+    re.compile(r"\\([RNZ])(?![a-zA-Z])"): r"\\mathbb{\1}",
     re.compile(r"\\mathbb\s*\{([RNZ])(\^(?:\{[^{}]*\}|[^{}]))\}"): r"\\mathbb{\1}\2",
     re.compile(r"(?<=\\in )\\Delta\s*\((\w)\)"): r"\\Delta_\1",
     re.compile(r"(?<=R\})\s*\\cup\s*\\\{\s*\+?\s*\\infty\s*\\\}"): "",
     re.compile(r"\\(?:overline|bar)\s*\{(\\mathbb\s*\{R\})\}"): r"\1",
 }
-"""ℝ⁺ and Δ(N) as they are also typed, and the extended reals as the finite ones."""
+"""KaTeX's ℝ, other ways to type ℝ⁺ and Δ_N, and the extended reals as the finite ones."""
 _BASE = rf"(?<![a-zA-Z\\])(?P<base>{_BOLD}|{_LETTER})"
 _RAISED = re.compile(
     rf"{_BASE}(?P<below>{_SCRIPT})?\s*\^\s*"

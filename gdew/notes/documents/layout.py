@@ -112,7 +112,7 @@ def _visible(stream: Stream) -> Stream:
                 inside = [token._replace(text="{"), *inside, token._replace(text="}")]
             stream.extendleft(reversed(inside))
         elif token.text == "{" and _is_small_print(stream) and not (kept and kept[-1].text in "^_"):
-            inside = (each for each in stream.until("}") if each.text not in _SMALL | words.TEXT)
+            inside = [each for each in stream.until("}") if each.text not in _SMALL | words.TEXT]
             kept += [token._replace(text=r"\intertext"), token, *inside, token._replace(text="}")]
         elif token.text == "\\\\":
             stream.accept("*")

@@ -57,8 +57,13 @@ def find_slip(trial: Trial) -> Slip | None:
 
 
 def _is_chance(trial: Trial, slip: Slip) -> bool:
-    """Whether an edit leaves a bound far from tight, or reverses one that tuning would meet."""
+    """Whether an edit leaves a bound far from tight, or reverses one that tuning would meet.
+
+    Only an exact equation shows that an unlikely reading of the letters was the right one.
+    """
     edited = slip.candidate.edited
+    if slip.failure.reading.is_forced and (edited.sign != "=" or slip.candidate.edit.cost > 2):
+        return True
     if slip.candidate.is_reversal:
         return bool(tunable(_without_its_chain(trial, slip.failure.reading)))
     if edited.sign in "=∝" or e.ZERO in edited.fields[1:]:

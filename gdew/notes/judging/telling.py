@@ -73,6 +73,7 @@ def has_unread_side(reading: ClaimReading) -> bool:
 def is_telling(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
     return (
         _is_typo(candidate, task, reading)
+        and not (task.caveats.is_inexact and _may_be_neglected(candidate.edit, reading))
         and _was_typed(candidate.edit, task, reading)
         and _keeps_its_letters(candidate, reading)
         and not _repeats_a_neighbour(candidate.edited, task, reading)
@@ -119,6 +120,12 @@ def _is_typo(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
             return not any(len(node.axes) > 1 for node in walk(before))
     # The words may have said which norm is meant.
     return not (isinstance(before, e.Norm) and isinstance(after, e.Norm))
+
+
+def _may_be_neglected(edit: Edit, reading: ClaimReading) -> bool:
+    """No approximation flips a sign within a side, or exchanges two terms."""
+    is_whole = unsigned(edit.before) in map(unsigned, reading.statement.fields[1:])
+    return is_whole or edit.kind not in ("sign", "exchange")
 
 
 def _was_typed(edit: Edit, task: Task, reading: ClaimReading) -> bool:

@@ -14,7 +14,7 @@ DENYING = re.compile(
         r"(?:not|\w+n.t|never)(?: \w+){0,2}? (?:true|holds?|have|say|equal|follow|case|mean"
         r"|imply|correct|right|valid|conclude|write|satisf\w+|guarantee\w*|that), cannot,"
         r"false, wrong\w*, mistak\w+, incorrect\w*, tempt\w+, erroneous\w*, naive\w*, fails?,"
-        r"typo, spot, bug, students?, would, whether, violat\w+,"
+        r"typo, spot, bug, students?, would, whether(?=[^\x2c.;:@]*@), violat\w+,"
         r"(?:might|may) (?:think|expect|guess|hope)"
     )
     + r"|\?"
