@@ -28,6 +28,7 @@ _CONSTANTS_OF_CLASSES: dict[e.PropertyKind, tuple[str, ...]] = {
     "strongly convex": ("m", "mu", "alpha", "lambda", "sigma"),
     "Lipschitz": ("L", "G", "B", "rho"),
 }
+_CURVATURES = (("mu", "L"), ("m", "L"), ("m", "M"), ("alpha", "beta"))
 
 
 class Unstated(NamedTuple):
@@ -52,7 +53,15 @@ def unstated(task: Task, reading: ClaimReading, *, with_rare: bool = False) -> I
     for topic, source in (*_GIVEN, *(_RARE if with_rare else ())):
         if topic in topics:
             yield from source(reading)
-    for source in (from_zero, _of_means, _of_rounds, _of_sets, _of_labels, _of_chance):
+    for source in (
+        from_zero,
+        _of_curvatures,
+        _of_means,
+        _of_rounds,
+        _of_sets,
+        _of_labels,
+        _of_chance,
+    ):
         yield from source(reading)
 
 
@@ -260,6 +269,16 @@ def from_zero(reading: ClaimReading) -> Iterator[Unstated]:
     if zeros := tuple(Definition(start, build.zeros(start.shape)) for start in starts):
         started = replace(scope, definitions=scope.definitions + zeros)
         yield Unstated(f"{to_text(starts[0])} = 0", replace(reading, scope=started))
+
+
+def _of_curvatures(reading: ClaimReading) -> Iterator[Unstated]:
+    """That the μ and L of a function's class are in their usual order."""
+    scalars = {s.name: s for s in _inputs(reading) if not (s.shape or s.arity)}
+    for letters in _CURVATURES if reading.statement.sign not in "=∝" else ():
+        least, most = (scalars.get(Name(letter)) for letter in letters)
+        if least and most:
+            ordered = e.Relation("≤", least, most)
+            yield _assuming(reading, to_text(ordered), e.Relation(">", least, e.ZERO), ordered)
 
 
 def _of_means(reading: ClaimReading) -> Iterator[Unstated]:

@@ -16,6 +16,7 @@ from gdew.limits import MILLION, Budget, OutOfWork
 from gdew.notation import build
 from gdew.notation import expression as e
 from gdew.notation.reader.atoms import has_atoms
+from gdew.notation.slips import unsigned
 from gdew.notation.traversal import free_symbols, walk
 from gdew.notes.context.links import sign_of
 from gdew.notes.context.reading import ClaimReading
@@ -24,6 +25,7 @@ from gdew.notes.judging.ledger import ledgers
 from gdew.notes.judging.proving import proved
 from gdew.notes.judging.repairs import Candidate, Screen, is_loose
 from gdew.notes.judging.telling import (
+    has_unread_condition,
     has_unread_side,
     is_telling,
     loose_letters,
@@ -36,6 +38,7 @@ from gdew.notes.judging.trial import FailedReading, Trial
 _WORK = 4 * MILLION
 _WORK_ON_ONE_READING = 2 * MILLION
 _FINALISTS = 3
+_PROOFS = 10
 _OF_DEGREE = ("relation", "sign", "factor", "constant", "power", "index", "complement", "exchange")
 """The edits that a search may vouch for. With another letter, some bound holds by chance."""
 _TOWARDS_THE_WRITTEN = build.number(Fraction(1, 8))
@@ -76,12 +79,15 @@ def _searches(trial: Trial) -> Iterator[Iterator[Slip]]:
     firm = trial.readings.get(trial.task.views[0])
     if not failures or (firm and has_unread_side(firm)):
         return
+    if has_unread_condition(trial.task, filter(None, trial.readings.values())):
+        return
     if any(each.reading.statement.sign in "=∝" for each in failures):
         failures.sort(key=lambda failure: _size(failure.reading))
         yield from (_of_equation(trial, failure) for failure in failures)
         recurrences = (each for each in failures if each.reading.scope.definitions)
         yield from (_from_zero(trial, failure) for failure in islice(recurrences, 2))
         return
+    yield from (_by_proof(trial, failure) for failure in failures[:_FINALISTS])
     argued = [r for view, r in trial.readings.items() if r and view.confirms and r.lines]
     widest = sorted(argued, key=lambda reading: (-len(reading.lines), _size(reading)))[:2]
     widest += [each for each in sorted(argued, key=_size)[:1] if each not in widest]
@@ -155,6 +161,35 @@ def _with_fewest_lines(trial: Trial, candidate: Candidate, failure: FailedReadin
     return Slip(candidate, failure._replace(reading=reading))
 
 
+def _by_proof(trial: Trial, failure: FailedReading) -> Iterator[Slip]:
+    """A line that is proved the other way round, or with a lost factor or square put back."""
+    reading = _without_its_chain(trial, failure.reading)
+    screen, is_tied = Screen(reading, failure.finding), not _loose(trial, reading)
+    candidates = sorted(trial.candidates(reading), key=lambda each: not each.is_reversal)
+    restoring = (
+        each
+        for each in candidates
+        if each.is_reversal or (is_tied and _restores(each, reading))
+        if is_telling(each, trial.task, reading) and screen.mends(each.edited)
+    )
+    for candidate in islice(restoring, _PROOFS):
+        if step := proved(replace(reading, statement=candidate.edited)):
+            is_square = candidate.edit.kind == "power"
+            if candidate.is_reversal or _is_tight(
+                trial, step.reading, reading.statement, may_be_equal=is_square
+            ):
+                yield _with_fewest_lines(trial, candidate, failure)
+
+
+def _restores(candidate: Candidate, reading: ClaimReading) -> bool:
+    """Whether it squares a norm, or divides or multiplies the result by one of its constants."""
+    edit = candidate.edit
+    if edit.kind == "insert":
+        is_scaled = isinstance(unsigned(edit.after), e.Mul | e.Div)
+        return is_scaled and candidate.edited.left == reading.statement.left
+    return isinstance(edit.before, e.Norm) and edit.after == e.Power(edit.before, e.TWO)
+
+
 def _by_ledger(trial: Trial, reading: ClaimReading) -> Iterator[Slip]:
     statement = reading.statement
     if statement.sign not in "<≤>≥" or statement.left.shape or statement.right.shape:
@@ -223,13 +258,11 @@ def _by_search(trial: Trial, failure: FailedReading) -> Iterator[Slip]:
         if not screen.mends(candidate.edited):
             continue
         edited = replace(reading, statement=candidate.edited)
-        if candidate.is_reversal and proved(edited):
-            yield _with_fewest_lines(trial, candidate, failure)
         if (finding := tester.sift(edited)).outcome != "holds":
             screen.add(finding)
             continue
         tried += 1
-        if candidate.is_reversal or _is_tight(trial, edited, statement):
+        if candidate.is_reversal or _is_tight(trial, edited, statement, may_be_equal=False):
             if (finding := tester.test(edited)).outcome == "holds":
                 yield _with_fewest_lines(trial, candidate, failure)
             screen.add(finding)
@@ -246,8 +279,13 @@ def _carried(statement: e.Relation) -> int:
     return len({*build.terms_of(statement.left)} & {*build.terms_of(statement.right)})
 
 
-def _is_tight(trial: Trial, edited: ClaimReading, written: e.Relation) -> bool:
-    """Whether a step back towards the written line breaks the edited one, which is no equation."""
+def _is_tight(
+    trial: Trial, edited: ClaimReading, written: e.Relation, *, may_be_equal: bool
+) -> bool:
+    """Whether a step back towards the written line breaks the edited one.
+
+    An edit that leaves an equation has mostly just undone the bound that the line applies.
+    """
     statement = edited.statement
     if statement.sign not in "<≤>≥":
         return False
@@ -258,4 +296,5 @@ def _is_tight(trial: Trial, edited: ClaimReading, written: e.Relation) -> bool:
     nearer = replace(edited, statement=e.Relation(statement.sign, left, right))
     if trial.tester.sift(nearer).outcome != "fails":
         return False
-    return not trial.tester.holds(replace(edited, statement=replace(statement, sign="=")))
+    equation = replace(edited, statement=replace(statement, sign="="))
+    return may_be_equal or not trial.tester.holds(equation)

@@ -63,6 +63,12 @@ def tunable(reading: ClaimReading) -> list[e.Symbol]:
     return sorted((s for s in loose if s.name.letter in GREEK), key=lambda symbol: symbol.name)
 
 
+def has_unread_condition(task: Task, readings: Iterable[ClaimReading]) -> bool:
+    """Whether its own sentence states it under a condition that gdew could not read."""
+    facts = (premise for each in readings for premise in each.unread if premise.kind == "fact")
+    return any(fact.moment.sentence == task.moment.sentence for fact in facts)
+
+
 def has_unread_side(reading: ClaimReading) -> bool:
     """Whether a function whose definition was not read stands on one side alone."""
     left, right = (_shown(side) for side in reading.statement.fields[1:])
@@ -76,6 +82,7 @@ def is_telling(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
         and not (task.caveats.is_inexact and _may_be_neglected(candidate.edit, reading))
         and _was_typed(candidate.edit, task, reading)
         and _keeps_its_letters(candidate, reading)
+        and _idle_binders(candidate.edited) <= _idle_binders(reading.statement)
         and not _repeats_a_neighbour(candidate.edited, task, reading)
         and not _touches_the_unread(candidate, reading)
         and not _may_redefine(candidate, task, reading)
@@ -163,6 +170,12 @@ def _keeps_its_letters(candidate: Candidate, reading: ClaimReading) -> bool:
     constants = (constant for each in reading.scope.properties for constant in each.constants)
     known = names_in(*constants) if candidate.edit.kind == "symbol" else set()
     return _shown(reading.statement) - _shown(candidate.edited) <= known
+
+
+def _idle_binders(expr: e.Expr) -> int:
+    """Nobody takes a minimum over a variable that the objective lacks."""
+    optima = (node for node in walk(expr) if isinstance(node, e.Optimum))
+    return sum(node.variable not in free_symbols(node.body) for node in optima)
 
 
 def _has_stray_chance(reading: ClaimReading) -> bool:
