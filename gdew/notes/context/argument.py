@@ -63,9 +63,10 @@ class Argument:
         self._lines = [line for line in self._lines if letter not in line.premise.letters]
         self._earlier = [line for line in self._earlier if letter not in line.letters]
 
-    def earlier(self, link: Link, now: Moment) -> list[Premise]:
-        """Those of other arguments that have no letters but the link's, latest first."""
-        own = (line for line in self._earlier if all(map(is_index, line.letters - link.letters)))
+    def earlier(self, link: Link, lines: Sequence[Premise], now: Moment) -> list[Premise]:
+        """Those of other arguments with no letters but the link's and its lines', latest first."""
+        letters = link.letters.union(*(line.letters for line in lines[:1]))
+        own = (line for line in self._earlier if all(map(is_index, line.letters - letters)))
         alike = (line for line in own if _likeness(line, link) > 0.5)
         usable = (line for line in alike if not 0 < line.moment.theorem == now.theorem)
         return [line for line in usable if link.text not in line.formulas][::-1][:_JUST_BEFORE]

@@ -334,7 +334,7 @@ class Roles:
             chains += [(reason,) for reason in setting.reasons]
         own = [line for chain in chains if (line := as_line(chain, now))]
         texts = {line.formulas for line in own}
-        unsure += self.argument.earlier(link, now)
+        unsure += self.argument.earlier(link, sure, now)
         return [*own, *(line for line in sure if line.formulas not in texts)], unsure
 
 

@@ -294,7 +294,9 @@ def _of_means(reading: ClaimReading) -> Iterator[Unstated]:
                 means.setdefault(mean, build.div(values, ones))
     if means:
         facts = (e.Relation("=", *pair) for pair in means.items())
-        yield _assuming(reading, f"{_are(list(means))} the mean", *facts)
+        yield _assuming(
+            reading, f"{_are(list(means))} the mean{'s' if len(means) > 1 else ''}", *facts
+        )
 
 
 def _of_rounds(reading: ClaimReading) -> Iterator[Unstated]:

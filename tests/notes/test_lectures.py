@@ -1,0 +1,94 @@
+"""Passages as lectures write them. In each, «a¦b» is a where it is right and b where it slips."""
+
+import re
+
+import pytest
+
+VECTORS = r"Let $x, y \in \mathbb{R}^d$. "
+SMOOTH = VECTORS + r"Let $f$ be convex and $L$-smooth. "
+DESCENT = r"$$f(y) \le f(x) + \nabla f(x)^\top (y - x) + \frac{L}{«2¦4»} \|y - x\|^2.$$"
+
+PASSAGES = {
+    "raised rounds": r"""The step is $x^{k+1} = x^k - \eta g^k$. \section{Later} We have
+$$\|x^k - \eta g^k\|^2 = \|x^k\|^2 «-¦+» 2 \eta \langle g^k, x^k \rangle + \eta^2 \|g^k\|^2.$$""",
+    "an error with a round": r"We have $$2 e^{(k)} = a + b.$$ Thus $$e^{(k)} «-¦+» a/2 = b/2.$$",
+    "a word as a name": r"""We have $$\eta Regret_T \le D + \eta^2 T.$$ For $\eta > 0$, we get
+$$Regret_T - \eta T \le \frac{D}{«\eta¦2 \eta»}.$$""",
+    "t before g": VECTORS + r"Then $$tg(x) + (1 «-¦+» t) g(x) + y^\top y = g(x) + y^\top y.$$",
+    "extended values": r"""Let $f : \R^d \to \R \cup \{+\infty\}$ be convex and $t \in [0, 1]$. Then
+$$f(t x + (1 - t) y) «\le¦\ge» t f(x) + (1 - t) f(y).$$""",
+    "a gradient in braces": VECTORS
+    + r"Let $\nabla{f}$ be Lipschitz continuous with constant $L$. Then "
+    + DESCENT,
+    "a Lipschitz condition": VECTORS
+    + r"Let $f$ be convex, and its gradient satisfies a Lipschitz condition with constant $L$. Then"
+    + DESCENT,
+    "remarks in a column": r"""We have \begin{align}
+(a + b)^2 &= (a + b)(a + b) & (\text{by the rule})
+\\ {\scriptsize \text{expand}} \quad &= a^2 + ab + ba + b^2
+\\ \stackrel{ab = ba}{ } &= a^2 + «2¦3» ab + b^2 \end{align}""",
+    "a chain after an assumption": r"""Let $f$ be convex. Take any $\lambda \in [0, 1]$:
+$$f(y + \lambda (x - y)) = f(\lambda x + (1 - \lambda) y)
+\le \lambda f(x) + («1 - \lambda¦1 - 2 \lambda») f(y)$$""",
+    "adding and subtracting": r"We want $$(y - c)^2 = (y - z «+¦-» z - c)^2$$ to be small.",
+    "a word of approximation": r"Dropping the index, $$x - \alpha A x = (I «-¦+» \alpha A) x.$$",
+    "a lost constant": SMOOTH
+    + r"""We see, in this subset, that $$f(x) - f(y) \le \nabla f(x)^\top (x - y)
+- \frac{1}{2 «L¦»} \|\nabla f(x) - \nabla f(y)\|^2.$$""",
+    "a lost root": r"By concavity, $$\sqrt{A + x} \le \sqrt{A} + \frac{x}{2 «\sqrt{A}¦A»}.$$",
+    "an unusual vector": r"Hence $$\|\zeta \odot \zeta\|_1 + a = \|\zeta\|_2«^2¦» + a.$$",
+    "the physics package": r"\usepackage{physics} "
+    + VECTORS
+    + r"Then $$\norm{x + y} \le \norm{x} «+¦-» \norm*{y}.$$",
+}
+
+
+def version(passage, which):
+    return re.sub("«(.*?)¦(.*?)»", lambda choice: choice[which], passage)
+
+
+@pytest.mark.parametrize("name", PASSAGES)
+def test_the_right_line_holds_and_the_slip_is_caught(verdicts, name):
+    right, slipped = (verdicts(version(PASSAGES[name], which))[-1][1] for which in (1, 2))
+    assert (right, slipped) == ("holds", "wrong")
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (
+            r"Then $$\sum_{i=1}^n (x_i^2 - \bar{x} x_i) = \sum_{i=1}^n x_i^2 - n \bar{x}^2.$$",
+            "x̄ is the mean",
+        ),
+        (
+            r"Let $L > 0$ and $\mu > 0$. Hence $$\frac{2 \mu}{L + \mu} \le \frac{L}{\mu}.$$",
+            "μ ≤ L",
+        ),
+        (
+            r"""Let $b_i = \mathbf{1}\{i \in S\}$. For $i \in S$, all is well.
+Now, since $b_i = 0 \ \forall i \notin S$, nothing moves.""",
+            "",
+        ),
+        (
+            r"""\section{Descent} We get $$f(y) \le f(x).$$ \section{Convexity}
+We have $$f(x) \le x y + c.$$ So $$f(y) - c \le x y.$$""",
+            "may not be meant to apply",
+        ),
+        (r"Roughly, we have $$\frac{n}{n + 1} a = \frac{n}{n} a.$$", "roughly"),
+    ],
+)
+def test_a_line_that_rests_on_something_unsaid_is_not_accused(checked, text, reason):
+    findings = checked(text)
+    assert not findings.wrong
+    assert any(each.verdict == "skipped" and reason in each.message for each in findings)
+
+
+def test_a_problem_is_no_claim(verdicts):
+    assert verdicts(r"We study $$\|A x - b\|^2 \to \min_x.$$") == []
+
+
+def test_a_quarto_page_gets_the_macros_of_its_project(verdicts, tmp_path):
+    (tmp_path / "_quarto.yml").write_text("pdf:\n  include-in-header:\n    - _macros.tex\n")
+    (tmp_path / "_macros.tex").write_text(r"\newcommand{\sq}[1]{\|#1\|^2}")
+    text = VECTORS + r"Then $\sq{2 x} = 4 \sq{x}$ and $\sq{3 x} = 3 \sq{x}$."
+    assert verdicts(text, "page.qmd") == [(1, "holds"), (1, "wrong")]
