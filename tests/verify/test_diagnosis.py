@@ -5,6 +5,8 @@ from verify import faulty_code, right_code
 
 from gdew.errors import GdewError
 from gdew.verify import assert_implements
+from gdew.verify.judging.simulation import Simulation
+from gdew.verify.settings import PRECISIONS
 
 
 def failure_of(quickly, function):
@@ -82,6 +84,14 @@ def test_a_rounded_constant_is_named(quickly):
     failure = failure_of(quickly, faulty_code.gd__rate_in_float32)
     assert failure.diagnosis == "right but unstable"
     assert failure.matches == "`gd` with η rounded to float32"
+
+
+@pytest.mark.parametrize(("dtype", "overflows"), [("float32", True), ("float64", False)])
+def test_a_state_that_no_float_holds_is_seen(derived, dtype, overflows):
+    arrays = {"start": np.zeros(1, dtype), "stream": np.array([[-1], [-5e4]], dtype)}
+    settings = {"eta": 1e6, "beta_1": 0.9, "beta_2": 0.999, "epsilon": 1e-8, "delta": 1e8}
+    simulation = Simulation.of(derived("prodigy"), PRECISIONS[dtype])
+    assert simulation.overflows(arrays | settings, None, 2) == overflows
 
 
 def test_cancellation_is_called_unstable(quickly):

@@ -96,8 +96,9 @@ class Roles:
 
     def take(self, formula: Formula, framing: Framing, setting: Setting) -> None:
         count, links, other_role = len(self.tasks), self._links(formula), ""
-        is_worked = framing.is_tentative or len(links) > 2
-        is_calculation = formula.is_calculation or (formula.display and _starts_by_rewriting(links))
+        rewrites = formula.display and _starts_by_rewriting(links)
+        is_worked = framing.is_tentative or rewrites or len(links) > 2
+        is_calculation = formula.is_calculation or rewrites
         if is_calculation and (framing.is_condition or (framing.cue.assumes and is_worked)):
             framing = replace(framing, cue=Cue.STATED, is_condition=False)
             other_role = "it may be a condition"

@@ -71,7 +71,8 @@ def _with_one_line(task: Task) -> Iterator[tuple[Premise, ...]]:
     firm = task.views[0].premises
     kinds = (p for p in firm if p.kind in ("shape", "bound") or p.says("function"))
     lines = [p for view in task.views if view.confirms for p in view.premises if p.kind == "line"]
-    for line in lines[:1]:
+    assumed = [p for p in firm if p.kind == "fact" and p.link and p.moment == task.moment]
+    for line in assumed[-1:] or lines[:1]:
         yield (*(p for p in kinds if p.subjects <= task.link.letters), line)
 
 

@@ -25,7 +25,7 @@ from gdew.notes.judging.ledger import ledgers
 from gdew.notes.judging.proving import proved
 from gdew.notes.judging.repairs import Candidate, Screen, is_loose
 from gdew.notes.judging.telling import (
-    has_unread_condition,
+    has_unread_case,
     has_unread_side,
     is_telling,
     loose_letters,
@@ -79,7 +79,7 @@ def _searches(trial: Trial) -> Iterator[Iterator[Slip]]:
     firm = trial.readings.get(trial.task.views[0])
     if not failures or (firm and has_unread_side(firm)):
         return
-    if has_unread_condition(trial.task, filter(None, trial.readings.values())):
+    if has_unread_case(trial.task, filter(None, trial.readings.values())):
         return
     if any(each.reading.statement.sign in "=∝" for each in failures):
         failures.sort(key=lambda failure: _size(failure.reading))

@@ -17,7 +17,7 @@ from gdew.notes.context.chance import outside_means
 from gdew.notes.context.links import sign_of
 from gdew.notes.context.reading import ClaimReading
 from gdew.notes.context.tasks import Task
-from gdew.notes.documents.letters import head_of, is_index
+from gdew.notes.documents.letters import head_of, is_index, named
 from gdew.notes.judging.repairs import Candidate
 from gdew.notes.judging.testing import has_coincidences
 from gdew.notes.prose import hedges
@@ -63,10 +63,12 @@ def tunable(reading: ClaimReading) -> list[e.Symbol]:
     return sorted((s for s in loose if s.name.letter in GREEK), key=lambda symbol: symbol.name)
 
 
-def has_unread_condition(task: Task, readings: Iterable[ClaimReading]) -> bool:
-    """Whether its own sentence states it under a condition that gdew could not read."""
+def has_unread_case(task: Task, readings: Iterable[ClaimReading]) -> bool:
+    """Whether its sentence states it only for some indices, and gdew could not read which."""
     facts = (premise for each in readings for premise in each.unread if premise.kind == "fact")
-    return any(fact.moment.sentence == task.moment.sentence for fact in facts)
+    own = (fact.link for fact in facts if fact.moment.sentence == task.moment.sentence)
+    subjects = (letter for link in own if link for letter in named(link.left))
+    return any(is_index(letter) and letter in task.link.letters for letter in subjects)
 
 
 def has_unread_side(reading: ClaimReading) -> bool:
@@ -107,6 +109,10 @@ def _is_typo(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
                 task.role == "claim" or not reading.lines or (is_solved and not task.before)
             )
             return is_asserted and not (is_bound or task.caveats.is_indirect)
+        case "symbol" | "index" | "insert" if _is_implicit(candidate.edited) > _is_implicit(
+            statement
+        ):
+            return False  # Nobody gives the value of x in terms of x.
         case "insert":
             cancels = isinstance(after, e.Div) and after.denominator in factors_of(before)
             # A word in a formula is more often a remark than a factor that the other side lacks.
@@ -121,8 +127,6 @@ def _is_typo(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
             return False  # It makes an event certain or impossible, which mends any bound.
         case "transpose":
             return False
-        case "symbol" | "index" if _is_implicit(candidate.edited) > _is_implicit(statement):
-            return False  # Nobody gives the value of x in terms of x.
         case "order":
             return not any(len(node.axes) > 1 for node in walk(before))
     # The words may have said which norm is meant.

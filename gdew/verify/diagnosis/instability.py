@@ -31,6 +31,8 @@ def instability(reference: Reference, call: Callable[[Input], Reply], evidence: 
     if miss.round > 1 and reference.slots[0].domain.simplex and share <= _WIDESPREAD:
         if np.any((output[miss.round - 2 : miss.round] == 0).all(axis=0)):
             return "a weight that has underflowed to 0 does not return"
+    if share <= _WIDESPREAD and all(_overflows(reference, case) for case in missed):
+        return f"a state of the rule is too large for {reference.precision.dtype}"
     if _right_with_more_digits(reference, call, smallest):
         return "it is right when given long doubles"
     if _is_noise(reference, call, smallest, miss):
@@ -41,6 +43,11 @@ def instability(reference: Reference, call: Callable[[Input], Reply], evidence: 
 def _not_a_number(miss: Miss) -> str:
     name = "NaN" if np.isnan(miss.got) else miss.got
     return "" if np.isfinite(miss.got) else f"it gives {name} where the value is finite"
+
+
+def _overflows(reference: Reference, case: JudgedCall) -> bool:
+    until = case.miss.round if case.miss else 0
+    return reference.overflows(case.arguments, case.reply.output, until)
 
 
 def _is_single_precision(reference: Reference, missed: Sequence[JudgedCall]) -> bool:

@@ -88,6 +88,10 @@ class Reference:
         """Compare up to the first miss. Without an output, only count what is undecided."""
         raise NotImplementedError
 
+    def overflows(self, arguments: Input, output: Output | None, until: int) -> bool:
+        """Whether something that the function must keep is too large for a float, by that round."""
+        return False
+
 
 class Undecidable(Exception):
     """Rounding could explain the output, and so could a fault."""

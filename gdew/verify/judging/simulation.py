@@ -116,6 +116,12 @@ class Simulation(Reference):
     def judge(self, arguments: Input, output: Output | None) -> Comparison:
         return _Comparer(self, arguments, output).compare()
 
+    def overflows(self, arguments: Input, output: Output | None, until: int) -> bool:
+        run = self.start(runs.WatchedRun, arguments, output)
+        with suppress(NoValue):
+            run[until]
+        return run.overflows
+
     def start(self, kind: type[_RunKind], arguments: Input, output: Output | None) -> _RunKind:
         """A new run, which ends the last one of its kind: they share their compiled equations."""
         if kind not in self._evaluators:
