@@ -74,6 +74,16 @@ Now, since $b_i = 0 \ \forall i \notin S$, nothing moves.""",
 We have $$f(x) \le x y + c.$$ So $$f(y) - c \le x y.$$""",
             "may not be meant to apply",
         ),
+        (
+            r"""Let $w_0 = 1$ and $w_{t+1} = w_t (1 - a_t)$.
+Then $$w_T = \prod_t (1 - a_t).$$ """,
+            "how far its sum runs",
+        ),
+        (
+            r"""Let $f$ be convex and $t \in [0, 1]$. Suppose that $f(x) < f(z)$ and
+$f(z) \le f(y)$, and let $u = t x + (1 - t) z$. Then $$f(z) \le f(u).$$""",
+            "",
+        ),
         (r"Roughly, we have $$\frac{n}{n + 1} a = \frac{n}{n} a.$$", "roughly"),
     ],
 )

@@ -36,11 +36,13 @@ class Listener:
         self._inexact: dict[Origin, str] = {}
         self._topics: set[Topic] = set()
         self._has_structure = self._is_restricted = self._is_indirect = False
+        self._is_supposed_false = False
         self._has_only_hypotheses = self._stands_alone = True
 
     def cross(self, boundary: Boundary) -> None:
         self._test, self._has_only_hypotheses = "", True
         self._has_structure &= boundary.kind != "heading"
+        self._is_supposed_false &= boundary.kind not in ("heading", "block")
 
     def hear(
         self,
@@ -64,7 +66,9 @@ class Listener:
             self.denial = f"it is part of a set {block}"
         word = hedges.QUALIFYING.search(text)
         indirect = hedges.REFUTING.search(f"{text} {following.text if following else ''}")
-        self._is_restricted, self._is_indirect = bool(word), bool(indirect and not word)
+        self._is_supposed_false |= bool(hedges.SUPPOSING_FALSE.search(text))
+        self._is_restricted = bool(word)
+        self._is_indirect = self._is_supposed_false or bool(indirect and not word)
         word = word or indirect or hedges.LIKELY.search(text)
         self._qualifier = f'the words round it ("{word[0]}") may restrict it' if word else ""
         topics = topics_in(unexplained)

@@ -9,7 +9,15 @@ from typing import NamedTuple, TypeVar
 
 from gdew.errors import NotationError, ShapeError
 from gdew.notation import build
-from gdew.notation.expression import Derivative, Expr, Optimum, Relation, Symbol, is_region
+from gdew.notation.expression import (
+    INFINITY,
+    Derivative,
+    Expr,
+    Optimum,
+    Relation,
+    Symbol,
+    is_region,
+)
 from gdew.notation.hypotheses import Statement
 from gdew.notation.macros import Origin
 from gdew.notation.names import ANY_ORDER, Name
@@ -120,7 +128,7 @@ def link_readings(
         raise NotationError("gdew does not compute with complex numbers.")
     norms = _any_norm(link, premises)
     for reading in _typed(link, [*norms, *premises], within, keep_letters):
-        statement, scope = reading.statement, _without_idle_sets(reading)
+        statement, scope = reading.statement, _without_idle_facts(reading)
         statement, scope = with_random_symbols(*on_a_finite_space(statement, scope))
         used = tuple(premise for premise in reading.used if premise not in norms)
         yield replace(reading, statement=statement, scope=scope, used=used)
@@ -179,13 +187,14 @@ def _any_norm(link: Link, premises: Sequence[Premise]) -> list[Premise]:
     return [_ANY_NORM] if has_dual and not is_euclidean else []
 
 
-def _without_idle_sets(reading: ClaimReading) -> Scope:
-    """To lie in a set of which nothing else is said is no restriction."""
+def _without_idle_facts(reading: ClaimReading) -> Scope:
+    """To be finite, or to lie in a set of which nothing else is said, is no restriction."""
     scope = reading.scope
     memberships = [fact for fact in scope.facts if is_region(fact.right)]
     others = [part for part in (*reading.parts, *scope.properties) if part not in memberships]
     used = {s for part in (*others, *(m.left for m in memberships)) for s in free_symbols(part)}
     idle = [fact for fact in memberships if fact.right not in used]
+    idle += [fact for fact in scope.facts if fact.sign == "<" and fact.right == INFINITY]
     return scope.without_facts(idle) if idle else scope
 
 

@@ -43,6 +43,7 @@ _END_OF_COLUMN = {"&", "\\\\", r"\end", r"\tag"}
 _LONE_WORDS = re.compile(
     r"and|or|where|with|for|if|iff|then|so|since|when|whenever|hence|thus|but|i\.e\.|s\.t\.?|as"
 )
+_BARE_WORDS = re.compile(r"\([A-Z][a-z]{3,}(?:[a-zA-Z' -]|\\ )*\)")
 _BRACKETED_WORDS = re.compile(r"[(\[].*\\text\w*\s*\{[^{}]*(?:[a-z] | [a-z])[^{}]*\}.*", re.DOTALL)
 _CONSTRAINING = re.compile(r"s\.\s?t\.?|subject\s+to:?|such\s+that")
 
@@ -88,6 +89,8 @@ def _as_remark(before: Chunk | None, atom: Chunk, after: Chunk | None) -> Chunk:
     """Words in brackets that fill a column comment on their row."""
     is_apart = before is not None and before.kind in ("row", "cell", "gap")
     is_last = after is None or after.kind in ("row", "cell")
+    if is_apart and is_last and _BARE_WORDS.fullmatch(atom.text):
+        return Chunk("aside", atom.tokens, "")
     if is_apart and is_last and atom.kind == "math" and _BRACKETED_WORDS.fullmatch(atom.text):
         return Chunk("aside", _rest_of_remark(atom.tokens[0], Stream(atom.tokens[1:-1])), "")
     return atom

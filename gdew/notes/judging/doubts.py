@@ -14,7 +14,7 @@ from gdew.notes.context.tasks import Task
 from gdew.notes.documents.letters import is_index
 from gdew.notes.judging.hypotheses import is_self_contained
 from gdew.notes.judging.misreadings import mixes_fonts, of_letters
-from gdew.notes.judging.telling import lacks_its_step, tunable
+from gdew.notes.judging.telling import lacks_its_step, lacks_limits, tunable
 from gdew.notes.judging.trial import Trial
 
 _SPACES = (r"\mathbb{R}", r"\mathbb{R}^d", r"\mathbb{R}^{n \times d}")
@@ -104,12 +104,14 @@ def doubt(trial: Trial, lack: Lack | None) -> str:
     task, reading = trial.task, trial.main_failure.reading
     if task.role != "claim":
         return "it may be a condition"
+    is_recurrent = any(depends_on(step, new.family) for new, step in reading.scope.definitions)
     reasons = (
         task.other_role,
         *(obstacle.rstrip(".") for obstacle in trial.obstacles),
         *(unread_part(failure.reading) for failure in trial.failures if failure.view in task.views),
         lack.reason if lack else "",
         "nothing says how its next iterate is found" if lacks_its_step(reading) else "",
+        "nothing says how far its sum runs" if lacks_limits(task) and is_recurrent else "",
         of_letters(reading),
         _of_words(task, reading),
         _of_premises(reading),

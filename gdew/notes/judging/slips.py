@@ -27,6 +27,7 @@ from gdew.notes.judging.repairs import Candidate, Screen, is_loose
 from gdew.notes.judging.telling import (
     has_unread_case,
     has_unread_side,
+    is_a_case_of_a_fact,
     is_telling,
     loose_letters,
     may_hide_a_slip,
@@ -64,22 +65,26 @@ def _is_chance(trial: Trial, slip: Slip) -> bool:
 
     Only an exact equation shows that an unlikely reading of the letters was the right one.
     """
-    edited = slip.candidate.edited
-    if slip.failure.reading.is_forced and (edited.sign != "=" or slip.candidate.edit.cost > 2):
+    (edit, edited), reading = slip.candidate, slip.failure.reading
+    has_bold_scalar = any(s.name in reading.scope.bold for s in free_symbols(edited) if not s.shape)
+    if reading.is_forced and (edited.sign != "=" or edit.cost > 2 or has_bold_scalar):
         return True
     if slip.candidate.is_reversal:
-        return bool(tunable(_without_its_chain(trial, slip.failure.reading)))
+        return bool(tunable(_without_its_chain(trial, reading)))
     if edited.sign in "=∝" or e.ZERO in edited.fields[1:]:
         return False
-    return is_loose(replace(slip.failure.reading, statement=edited), trial.tester)
+    return is_loose(replace(reading, statement=edited), trial.tester)
 
 
 def _searches(trial: Trial) -> Iterator[Iterator[Slip]]:
+    if _has_untried_equation(trial):
+        return
     failures = [each for each in _worth_editing(trial) if may_hide_a_slip(trial.task, each.reading)]
     firm = trial.readings.get(trial.task.views[0])
     if not failures or (firm and has_unread_side(firm)):
         return
-    if has_unread_case(trial.task, filter(None, trial.readings.values())):
+    readings = list(filter(None, trial.readings.values()))
+    if has_unread_case(trial.task, readings) or any(map(is_a_case_of_a_fact, readings)):
         return
     if any(each.reading.statement.sign in "=∝" for each in failures):
         failures.sort(key=lambda failure: _size(failure.reading))
@@ -98,6 +103,15 @@ def _searches(trial: Trial) -> Iterator[Iterator[Slip]]:
     if not (is_on_an_event or trial.is_ambiguous(failures[0])):
         known = (f for f in failures if not has_atoms(f.reading.statement))
         yield from (_by_search(trial, failure) for failure in islice(known, 3))
+
+
+def _has_untried_equation(trial: Trial) -> bool:
+    """Whether the text assumes one between the claim's own letters, and no failure has met it."""
+    task, firm = trial.task, trial.readings.get(trial.task.views[0])
+    facts = (p for p in (firm.used if firm else ()) if p.kind == "fact" and p.link)
+    equations = (fact for fact in facts if fact.link and sign_of(fact.link) == "=")
+    own = (fact for fact in equations if fact.letters <= task.link.letters)
+    return any(all(fact not in each.reading.used for each in trial.failures) for fact in own)
 
 
 def _size(reading: ClaimReading) -> int:

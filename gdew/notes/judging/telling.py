@@ -11,13 +11,14 @@ from gdew.notation import expression as e
 from gdew.notation.build import factors_of, is_zero, split_offset
 from gdew.notation.edits import Edit
 from gdew.notation.names import GREEK, Name
+from gdew.notation.reader.atoms import has_atoms
 from gdew.notation.slips import unsigned
 from gdew.notation.traversal import children, free_symbols, names_in, unnamed, walk
 from gdew.notes.context.chance import outside_means
 from gdew.notes.context.links import sign_of
 from gdew.notes.context.reading import ClaimReading
 from gdew.notes.context.tasks import Task
-from gdew.notes.documents.letters import head_of, is_index, named
+from gdew.notes.documents.letters import all_factors, head_of, is_index, named
 from gdew.notes.judging.repairs import Candidate
 from gdew.notes.judging.testing import has_coincidences
 from gdew.notes.prose import hedges
@@ -142,8 +143,14 @@ def _may_be_neglected(edit: Edit, reading: ClaimReading) -> bool:
 def _was_typed(edit: Edit, task: Task, reading: ClaimReading) -> bool:
     """The reader makes up the end of a sum that names none, so no slip can lie there."""
     size = edit.before
+    if edit.kind == "index" and lacks_limits(task):
+        return False
     is_size = isinstance(size, e.Symbol) and size in reading.scope.sizes
     return not is_size or names_in(size) <= task.link.letters
+
+
+def lacks_limits(task: Task) -> bool:
+    return any(each.is_word("sum", "prod") and not each.sup for each in all_factors(task.link.text))
 
 
 def _is_word(name: Name) -> bool:
@@ -182,6 +189,22 @@ def _idle_binders(expr: e.Expr) -> int:
     return sum(node.variable not in free_symbols(node.body) for node in optima)
 
 
+def is_a_case_of_a_fact(reading: ClaimReading) -> bool:
+    """Whether it says of one point what an assumption, perhaps meant for all, says of another."""
+    facts = (fact for fact in reading.scope.facts if any(isinstance(n, e.Call) for n in walk(fact)))
+    return any(_matches(fact, reading.statement, {}) for fact in facts)
+
+
+def _matches(pattern: object, part: object, chosen: dict[e.Symbol, object]) -> bool:
+    if isinstance(pattern, e.Symbol) and pattern.role == "value" and not pattern.arity:
+        return chosen.setdefault(pattern, part) == part
+    if isinstance(pattern, e.Expr) and isinstance(part, type(pattern)):
+        pattern, part = pattern.fields, part.fields
+    if type(pattern) is tuple and type(part) is tuple and len(pattern) == len(part):
+        return all(_matches(a, b, chosen) for a, b in zip(pattern, part, strict=True))
+    return pattern == part
+
+
 def _has_stray_chance(reading: ClaimReading) -> bool:
     """Whether gdew guessed a letter to be random that the claim also has outside its means."""
     scope = reading.scope
@@ -218,6 +241,11 @@ def _repeats_a_neighbour(edited: e.Relation, task: Task, reading: ClaimReading) 
 def _touches_the_unread(candidate: Candidate, reading: ClaimReading) -> bool:
     """Whether an equation that gdew could not read may make the edit unnecessary."""
     edit, edited = candidate
+    if edit.kind == "symbol" and has_atoms(edited) and reading.lines:
+        return True
+    if has_atoms(edit.before) and isinstance(edit.after, e.Power | e.MatrixPower):
+        if edit.after.fields[0] == edit.before and not isinstance(edit.before, e.Norm):
+            return True  # It may be a projection.
     equations = (p for p in reading.unread if p.link and sign_of(p.link) == "=")
     unread = {
         letter.letter

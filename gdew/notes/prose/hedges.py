@@ -36,6 +36,10 @@ QUALIFYING = _pattern(
 LIKELY = _pattern(r"with (?:high )?probability")
 """The formula holds on an event, which the lines before it state."""
 REFUTING = _pattern(r"contradict\w*")
+SUPPOSING_FALSE = _pattern(
+    r"(?:suppose|assume) (?:not|otherwise|(?:to )?the contrary), (?:for|by|towards?) (?:\w+ ){0,3}"
+    r"contradiction"
+)
 ANNOUNCING = _pattern(
     r"(?:want|need|wish|suffices|enough|remains|will|shall|going|aim|like|goal is|have)"
     r" (?:to |now )?(?:show|prove|establish|verify), we claim"
