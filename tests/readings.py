@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gdew.notation.macros import Origin
 from gdew.notes.context import premises, shorthand
+from gdew.notes.context.habits import habits_of
 from gdew.notes.context.knowledge import Knowledge
 from gdew.notes.context.links import definable
 from gdew.notes.context.reading import link_readings
@@ -26,7 +27,7 @@ def _premises(link):
 
 def reading(claim, *given):
     written = [_link(text) for text in (claim, *given)]
-    habits = shorthand.habits_of([Formula(w.text, (w,), w.origin, display=True) for w in written])
+    habits = habits_of([Formula(w.text, (w,), w.origin, display=True) for w in written])
     link, *links = (shorthand.written_out(each, Knowledge(), habits) for each in written)
     read = next(link_readings(link, [each for own in links for each in _premises(own)]))
     assert not read.unread

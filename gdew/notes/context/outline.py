@@ -10,8 +10,9 @@ from pathlib import Path
 from gdew.errors import GdewError
 from gdew.notation.macros import Macros, Origin
 from gdew.notation.phrases import Clause, clauses, is_in_words
-from gdew.notes.context import premises, shorthand
+from gdew.notes.context import premises
 from gdew.notes.context.caveats import Listener
+from gdew.notes.context.habits import habits_of
 from gdew.notes.context.links import is_declaration, is_dots
 from gdew.notes.context.premises import Saying
 from gdew.notes.context.reading import require_readable
@@ -46,7 +47,7 @@ class _Walk:
     def __init__(self, passages: Sequence[Passage], let: Sequence[str], macros: Macros) -> None:
         self._passages, self._let, self._macros = passages, let, macros
         formulas = [f for each in passages if isinstance(each, Sentence) for f in each.formulas]
-        self._roles = Roles(shorthand.habits_of(formulas))
+        self._roles = Roles(habits_of(formulas))
         self._is_on, self._block = True, ""
         self._statements: dict[int, list[int]] = defaultdict(list)
         """For each theorem, the numbers of the tasks that its statement claims."""

@@ -10,6 +10,7 @@ from gdew.notation.names import Name
 from gdew.notation.reader.vocabulary import PROJECTIONS
 from gdew.notes.context import premises, shorthand
 from gdew.notes.context.argument import Argument, as_line
+from gdew.notes.context.habits import Habits
 from gdew.notes.context.inequalities import stated_class
 from gdew.notes.context.knowledge import Knowledge, Standing
 from gdew.notes.context.links import definable, is_declaration, is_subgradient, sign_of, starts_with
@@ -74,7 +75,7 @@ class _Place:
 class Roles:
     """Makes a task of each link."""
 
-    def __init__(self, habits: shorthand.Habits) -> None:
+    def __init__(self, habits: Habits) -> None:
         self._habits = habits
         self.tasks: list[Task] = []
         self._after_the_chain: list[Callable[[], object]] = []

@@ -14,7 +14,7 @@ from gdew.notes.context.tasks import Task
 from gdew.notes.documents.letters import is_index
 from gdew.notes.judging.hypotheses import is_self_contained
 from gdew.notes.judging.misreadings import mixes_fonts, of_letters
-from gdew.notes.judging.telling import lacks_its_step, lacks_limits, tunable
+from gdew.notes.judging.suspects import lacks_its_step, lacks_limits, tunable
 from gdew.notes.judging.trial import Trial
 
 _SPACES = (r"\mathbb{R}", r"\mathbb{R}^d", r"\mathbb{R}^{n \times d}")

@@ -24,15 +24,15 @@ from gdew.notes.judging.hypotheses import from_zero
 from gdew.notes.judging.ledger import ledgers
 from gdew.notes.judging.proving import proved
 from gdew.notes.judging.repairs import Candidate, Screen, is_loose
-from gdew.notes.judging.telling import (
+from gdew.notes.judging.suspects import (
     has_unread_case,
     has_unread_side,
     is_a_case_of_a_fact,
-    is_telling,
     loose_letters,
     may_hide_a_slip,
     tunable,
 )
+from gdew.notes.judging.telling import is_telling
 from gdew.notes.judging.testing import content, lightened, without_definitions
 from gdew.notes.judging.trial import FailedReading, Trial
 
