@@ -37,6 +37,18 @@ $$f(y + \lambda (x - y)) = f(\lambda x + (1 - \lambda) y)
 - \frac{1}{2 «L¦»} \|\nabla f(x) - \nabla f(y)\|^2.$$""",
     "a lost root": r"By concavity, $$\sqrt{A + x} \le \sqrt{A} + \frac{x}{2 «\sqrt{A}¦A»}.$$",
     "an unusual vector": r"Hence $$\|\zeta \odot \zeta\|_1 + a = \|\zeta\|_2«^2¦» + a.$$",
+    "a macro's leftovers": VECTORS
+    + r"""Then $$\nabla_{\!} \|x\|^2 = 2 \mathopen{}\mathclose\bgroup\left(x + y
+\aftergroup\egroup\right) «-¦+» 2 y \marginnote{By the chain rule.}$$""",
+    "a reason in brackets": r"Then $(a + b)^2 = a^2 + «2¦3» a b + b^2 (\text{by expanding})$.",
+    "an objective": r"""We solve $$\min_{x \in \mathbb{R}^d} F(x) = \|x - c\|^2.$$
+Then $$\nabla F(x) = «2¦3» (x - c).$$""",
+    "a corner called d": r"""Then $$\begin{pmatrix} a & b \\ c & d \end{pmatrix}
+\begin{pmatrix} x \\ 1 \end{pmatrix} = \begin{pmatrix} a x «+¦-» b \\ c x + d \end{pmatrix}.$$""",
+    "a lost square": r"""Let $f(x) = \log(1 + e^x)$, for a small $x$. Then
+$$f''(x) = \frac{e^{-x}}{(1 + e^{-x})«^2¦»}.$$""",
+    "an arrow to a remark": r"""Then \begin{align} 2 (a + b)^2 &= 2 (a + b)(a + b)
+& \leftarrow \text{opening } (a + b)^2 \\ &= 2 a^2 + «4¦2» a b + 2 b^2 \end{align}""",
     "the physics package": r"\usepackage{physics} "
     + VECTORS
     + r"Then $$\norm{x + y} \le \norm{x} «+¦-» \norm*{y}.$$",
@@ -84,6 +96,14 @@ Then $$w_T = \prod_t (1 - a_t).$$ """,
 $f(z) \le f(y)$, and let $u = t x + (1 - t) z$. Then $$f(z) \le f(u).$$""",
             "",
         ),
+        (
+            VECTORS
+            + r"""Let $h$ be convex and $p_t = x + t (y - x)$.
+Then $$h(p_t) - h(x) \le t (h(y) - h(x)).$$""",
+            "",
+        ),
+        (r"So $$\max_{k \in [K]} (a - b_k) = a - b_{k^*}.$$", ""),
+        (r"It takes $$O^*(2 n) = O^*(n)$$ steps.", "orders of growth"),
         (r"Roughly, we have $$\frac{n}{n + 1} a = \frac{n}{n} a.$$", "roughly"),
     ],
 )
@@ -91,6 +111,12 @@ def test_a_line_that_rests_on_something_unsaid_is_not_accused(checked, text, rea
     findings = checked(text)
     assert not findings.wrong
     assert any(each.verdict == "skipped" and reason in each.message for each in findings)
+
+
+def test_a_raised_round_is_mended_as_it_was_typed(checked):
+    text = r"Let $x^{k+1} = x^k - \eta g^k$. Then $$\|x^{k+1} - x^{k+2}\| = \|\eta g^k\|.$$"
+    (finding,) = checked(text).wrong
+    assert (finding.edit.old, finding.edit.new) == ("k", "{k+1}")
 
 
 def test_a_problem_is_no_claim(verdicts):

@@ -26,6 +26,7 @@ _RAISED = re.compile(
     rf"{_BASE}(?P<below>{_SCRIPT})?\s*\^\s*"
     r"(?:(?P<bare>[kt01])|\{\s*(?P<round>[01]|[kt]\s*(?:[+-]\s*\d\s*)?)\})"
 )
+_BRACKETED = re.compile(rf"{_BASE}\^\{{\(([^()]*)\)\}}")
 
 
 class Habits(NamedTuple):
@@ -38,6 +39,12 @@ class Habits(NamedTuple):
     def marked(self, text: str) -> str:
         """The text, spelled so that the reader takes these letters in the same way."""
         return _with_densities_marked(_with_rounds_bracketed(text, self.iterates), self.densities)
+
+    def as_typed(self, printed: str) -> str:
+        """A printed formula, without the brackets that this author puts round no round."""
+        return _BRACKETED.sub(
+            lambda m: rf"{m[1]}^{{{m[2]}}}" if m[1] in self.iterates else m[0], printed
+        )
 
 
 def habits_of(formulas: Sequence[Formula]) -> Habits:

@@ -28,6 +28,7 @@ from gdew.notes.documents import (
     Passage,
     Sentence,
     declaration,
+    formulas_in,
 )
 from gdew.notes.documents.letters import is_index
 from gdew.notes.prose import hedges
@@ -46,8 +47,7 @@ def outline(passages: Sequence[Passage], let: Sequence[str], macros: Macros) -> 
 class _Walk:
     def __init__(self, passages: Sequence[Passage], let: Sequence[str], macros: Macros) -> None:
         self._passages, self._let, self._macros = passages, let, macros
-        formulas = [f for each in passages if isinstance(each, Sentence) for f in each.formulas]
-        self._roles = Roles(habits_of(formulas))
+        self._roles = Roles(habits_of(formulas_in(passages)))
         self._is_on, self._block = True, ""
         self._statements: dict[int, list[int]] = defaultdict(list)
         """For each theorem, the numbers of the tasks that its statement claims."""

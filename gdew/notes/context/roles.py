@@ -31,7 +31,8 @@ from gdew.notes.prose.cues import Cue, Framing
 
 _CHECKED_SIGNS = set("=≠<≤>≥≻⪰≺⪯∝")
 _ORDER_OF_GROWTH = re.compile(
-    r"(?<![a-zA-Z\\_])(?:[Oo]|\\mathcal\s*\{?O\}?|\\Theta|\\Omega)\s*(?:\\left|\\[bB]igg?l?)?\("
+    r"(?<![a-zA-Z\\_])(?:[Oo]|\\mathcal\s*\{?O\}?|\\Theta|\\Omega)"
+    r"(?:\^\{?(?:\*|\\ast|\\star)\}?|_\{?[pP]\}?)?\s*(?:\\left|\\[bB]igg?l?)?\("
 )
 _NO_PROBABILITY = "gdew does not check general probability."
 _CONSTANTS = {Name(letter) for letter in ("pi", "e", "I", "d")}

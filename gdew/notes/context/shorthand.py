@@ -22,6 +22,10 @@ _DIVERGENCE = re.compile(
 )
 _OWN_DENSITY = re.compile(r"(?:(?:p|\\mathop\{p\})(?:_\{?\w*\}?)?|f_\{?[A-Z]\}?)\s*\(([^(),]*)\)")
 
+_PROBLEM = re.compile(
+    r"\\(?:min|max)\s*(?:\\limits\s*)?_(?P<range>\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|\\\w+|\w)"
+    r"\s*(?P<objective>.+)"
+)
 _RESPELLED = {
     re.compile(r"\\([RNZ])(?![a-zA-Z])"): r"\\mathbb{\1}",
     re.compile(r"\\mathbb\s*\{([RNZ])(\^(?:\{[^{}]*\}|[^{}]))\}"): r"\\mathbb{\1}\2",
@@ -35,6 +39,7 @@ _RESPELLED = {
 def written_out(link: Link, knowledge: Knowledge, habits: Habits) -> Link:
     if link.sign in ("=:", r"\eqqcolon"):
         link = Link(link.right, ":=", link.left, link.origin)
+    link = _as_objective(link)
 
     def side(text: str) -> str:
         own = ("shape", "bound", "definition")
@@ -45,6 +50,17 @@ def written_out(link: Link, knowledge: Knowledge, habits: Habits) -> Link:
         return habits.marked(_with_laws(text, knowledge))
 
     return _without_constant(link._replace(left=side(link.left), right=side(link.right)))
+
+
+def _as_objective(link: Link) -> Link:
+    """min f(x) = g(x) + h(x) names the objective: with x on its right, it could give no minimum."""
+    problem = _PROBLEM.fullmatch(link.left) if link.sign in ("=", ":=", r"\coloneqq") else None
+    head = head_of(problem["objective"]) if problem else None
+    if not (problem and head and head.is_function) or re.search("min|max|inf|sup", link.right):
+        return link
+    variables = letters_in(problem["objective"]) & letters_in(problem["range"])
+    is_named = variables and variables <= letters_in(link.right)
+    return link._replace(left=problem["objective"], sign=":=") if is_named else link
 
 
 def solved_for_inverse(link: Link, knowledge: Knowledge) -> Link:

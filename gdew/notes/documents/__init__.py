@@ -6,6 +6,7 @@ cuts the tokens into passages, and `formulas` and `layout` cut mathematics into 
 To add a format, write its module and list its suffixes in `source.FORMATS`.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ __all__ = [
     "Passage",
     "Sentence",
     "declaration",
+    "formulas_in",
     "read_document",
 ]
 
@@ -59,6 +61,10 @@ class Document(NamedTuple):
         """A message if the text is malformed, since it must not then pass for checked."""
         places = dict.fromkeys(str(part.origin) for part in self.omissions if part.is_malformed)
         return [f"mend the text at {', '.join(places)}, and check again."] if places else []
+
+
+def formulas_in(passages: Iterable[Passage]) -> list[Formula]:
+    return [formula for each in passages if isinstance(each, Sentence) for formula in each.formulas]
 
 
 def read_document(path: Path, macros: Macros) -> Document:

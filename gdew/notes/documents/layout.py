@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Literal
 
 from gdew.notation.macros import Stream, TexToken, spelled
@@ -23,7 +23,8 @@ _OPENERS = {"{", "(", "[", r"\{", r"\lbrace", r"\lbrack", r"\langle", "⟨", r"\
 _CLOSERS = {"}", ")", "]", r"\}", r"\rbrace", r"\rbrack", r"\rangle", "⟩", r"\right", r"\end"}
 _UNSEEN = {r"\nonumber", r"\notag", r"\qedhere", r"\displaybreak", r"\pause", r"\hfill", r"\qed"}
 _SMALL = {r"\small", r"\footnotesize", r"\scriptsize", r"\tiny"}
-_UNSEEN |= {*_SMALL, r"\normalsize", r"\allowbreak"}
+_UNSEEN |= {*_SMALL, r"\normalsize", r"\allowbreak", r"\bgroup", r"\egroup", r"\aftergroup"}
+_UNSEEN |= {r"\mathopen", r"\mathclose"}
 _UNSEEN_WITH_ARGUMENT = {r"\label", r"\phantom", r"\hphantom", r"\vphantom", r"\vspace", r"\color"}
 _HIGHLIGHTS = {r"\boxed", r"\Aboxed", r"\textcolor"}
 _OTHER_RELATIONS = {r"\notin", r"\ll", r"\gg", r"\lesssim", r"\gtrsim", r"\supset", r"\supseteq"}
@@ -43,6 +44,17 @@ _END_OF_COLUMN = {"&", "\\\\", r"\end", r"\tag"}
 _LONE_WORDS = re.compile(
     r"and|or|where|with|for|if|iff|then|so|since|when|whenever|hence|thus|but|i\.e\.|s\.t\.?|as"
 )
+_OF_WORDS = {
+    *words.UPRIGHT,
+    *words.BOLD,
+    *words.BRACED_NOTES,
+    r"\stackrel",
+    r"\overset",
+    r"\underset",
+}
+_SENTENCE = re.compile(r"(?s)(?:[A-Z][a-z]|\$).*(?:[a-z]{3}|\$)\)?\.")
+_LONGEST_REMARK = 400
+_REASON = re.compile(r"\(\s*\\text\w*\s*\{\s*(?:as|since|because|by|using|from)\b")
 _BARE_WORDS = re.compile(r"\([A-Z][a-z]{3,}(?:[a-zA-Z' -]|\\ )*\)")
 _BRACKETED_WORDS = re.compile(r"[(\[].*\\text\w*\s*\{[^{}]*(?:[a-z] | [a-z])[^{}]*\}.*", re.DOTALL)
 _CONSTRAINING = re.compile(r"s\.\s?t\.?|subject\s+to:?|such\s+that")
@@ -91,7 +103,8 @@ def _as_remark(before: Chunk | None, atom: Chunk, after: Chunk | None) -> Chunk:
     is_last = after is None or after.kind in ("row", "cell")
     if is_apart and is_last and _BARE_WORDS.fullmatch(atom.text):
         return Chunk("aside", atom.tokens, "")
-    if is_apart and is_last and atom.kind == "math" and _BRACKETED_WORDS.fullmatch(atom.text):
+    fills_column = is_apart and is_last and _BRACKETED_WORDS.fullmatch(atom.text)
+    if atom.kind == "math" and (fills_column or _REASON.match(atom.text)):
         return Chunk("aside", _rest_of_remark(atom.tokens[0], Stream(atom.tokens[1:-1])), "")
     return atom
 
@@ -114,6 +127,8 @@ def _visible(stream: Stream) -> Stream:
             if stream and stream[0].text in "^_":
                 inside = [token._replace(text="{"), *inside, token._replace(text="}")]
             stream.extendleft(reversed(inside))
+        elif token.text in ("^", "_", r"\mathopen") and _skips_empty_group(stream):
+            continue
         elif token.text == "{" and _is_small_print(stream) and not (kept and kept[-1].text in "^_"):
             inside = [each for each in stream.until("}") if each.text not in _SMALL | words.TEXT]
             kept += [token._replace(text=r"\intertext"), token, *inside, token._replace(text="}")]
@@ -140,6 +155,16 @@ def _visible(stream: Stream) -> Stream:
     return Stream(token for at, token in enumerate(kept) if at not in dropped)
 
 
+def _skips_empty_group(stream: Stream) -> bool:
+    """As a macro leaves for an optional argument."""
+    visible = (t.text for t in stream if not (t.text.isspace() or t.text in words.IGNORED))
+    is_empty = list(islice(visible, 2)) == ["{", "}"]
+    if is_empty:
+        stream.until("{")
+        stream.until("}")
+    return is_empty
+
+
 def _is_small_print(stream: Stream) -> bool:
     visible = [token.text for token in islice(stream, 4) if not token.text.isspace()]
     return len(visible) > 1 and visible[0] in _SMALL and visible[1] in words.TEXT
@@ -156,8 +181,16 @@ def _atom(token: TexToken, stream: Stream, before: list[Chunk]) -> Chunk | None:
         return Chunk("aside", stream.argument(), "")
     if text in words.TEXT:
         return _text(token, stream, before)
+    if _takes_a_sentence(token, stream):
+        return Chunk("aside", stream.argument(), "")
     if text == "{" and stream and stream[0].text in words.TEXT and _is_remark(stream, before):
         stream.extendleft(reversed(stream.until("}")))  # The braces only set a remark's size.
+        return None
+    if (
+        words.RELATIONS.get(text) == "←"
+        and _is_beside(before)
+        and _points_from_words(stream, before)
+    ):
         return None
     if text in _LOGIC:
         return Chunk("logic", [token._replace(text=f" {_LOGIC[text]} ")], _LOGIC[text])
@@ -177,6 +210,14 @@ def _atom(token: TexToken, stream: Stream, before: list[Chunk]) -> Chunk | None:
     kinds: dict[str, ChunkKind] = {",": "comma", ";": "comma", "&": "cell", "\\\\": "row"}
     kinds |= dict.fromkeys((r"\quad", r"\qquad", r"\hspace"), "gap")
     return Chunk(kinds.get(text, "math"), [token], text)
+
+
+def _takes_a_sentence(command: TexToken, stream: Stream) -> bool:
+    r"""Whether this is like \footnote{By convexity.}: a command whose argument is prose."""
+    is_command = command.text[0] == "\\" and command.text[1:2].isalpha()
+    if not (is_command and stream and stream[0].text == "{") or command.text in _OF_WORDS:
+        return False
+    return bool(_SENTENCE.fullmatch(Stream(islice(stream, _LONGEST_REMARK)).word()))
 
 
 def _skips_alignment(token: TexToken, stream: Stream) -> bool:
@@ -223,6 +264,13 @@ def _is_remark(stream: Stream, before: list[Chunk]) -> bool:
     r"""Whether the \text that comes next has a column of its own, or starts with a semicolon."""
     visible = (token.text for token in islice(stream, 2, 6) if not token.text.isspace())
     return _is_beside(before) or next(visible, "") == ";"
+
+
+def _points_from_words(stream: Stream, before: list[Chunk]) -> bool:
+    """Whether an arrow leads from a remark to a row that has its relation already."""
+    row = takewhile(lambda atom: atom.kind != "row", reversed(before))
+    following = next((token.text for token in stream if not token.text.isspace()), "")
+    return following in words.TEXT and any(atom.kind == "relation" for atom in row)
 
 
 def _is_beside(before: list[Chunk]) -> bool:

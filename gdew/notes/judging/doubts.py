@@ -14,7 +14,7 @@ from gdew.notes.context.tasks import Task
 from gdew.notes.documents.letters import is_index
 from gdew.notes.judging.hypotheses import is_self_contained
 from gdew.notes.judging.misreadings import mixes_fonts, of_letters
-from gdew.notes.judging.suspects import lacks_its_step, lacks_limits, tunable
+from gdew.notes.judging.suspects import has_real_index, lacks_its_step, lacks_limits, tunable
 from gdew.notes.judging.trial import Trial
 
 _SPACES = (r"\mathbb{R}", r"\mathbb{R}^d", r"\mathbb{R}^{n \times d}")
@@ -112,6 +112,7 @@ def doubt(trial: Trial, lack: Lack | None) -> str:
         lack.reason if lack else "",
         "nothing says how its next iterate is found" if lacks_its_step(reading) else "",
         "nothing says how far its sum runs" if lacks_limits(task) and is_recurrent else "",
+        "its index may be any real number" if has_real_index(reading) else "",
         of_letters(reading),
         _of_words(task, reading),
         _of_premises(reading),

@@ -20,7 +20,7 @@ from gdew.notes.judging.trial import FailedReading, Trial, reshaped
 from gdew.oracle import Examination
 
 _FAR_FETCHED = 4.0
-_DIFFERENTIAL = re.compile(r"(?<![_^\\])(?<![_^]\{)\bd\s*[a-zA-Z(\\]")
+_DIFFERENTIAL = re.compile(r"(?<![_^\\])(?<![_^]\{)\bd\s*(?:[a-zA-Z(]|\\(?!end|right|\\))")
 
 
 def of_notation(task: Task, failure: FailedReading) -> str:

@@ -61,7 +61,7 @@ def find_slip(trial: Trial) -> Slip | None:
 
 
 def _is_chance(trial: Trial, slip: Slip) -> bool:
-    """Whether an edit leaves a bound far from tight, or reverses one that tuning would meet.
+    """Whether an edit leaves a bound far from tight, or reverses one that a free term may meet.
 
     Only an exact equation shows that an unlikely reading of the letters was the right one.
     """
@@ -70,7 +70,8 @@ def _is_chance(trial: Trial, slip: Slip) -> bool:
     if reading.is_forced and (edited.sign != "=" or edit.cost > 2 or has_bold_scalar):
         return True
     if slip.candidate.is_reversal:
-        return bool(tunable(_without_its_chain(trial, reading)))
+        is_unread = has_atoms(edited.left) != has_atoms(edited.right) and not reading.lines
+        return is_unread or bool(tunable(_without_its_chain(trial, reading)))
     if edited.sign in "=∝" or e.ZERO in edited.fields[1:]:
         return False
     return is_loose(replace(reading, statement=edited), trial.tester)

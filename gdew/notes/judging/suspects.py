@@ -19,7 +19,7 @@ def may_hide_a_slip(task: Task, reading: ClaimReading) -> bool:
     if _has_stray_chance(reading) or _lacks_its_law(task, reading) or has_coincidences(reading):
         return False
     is_restricted = task.caveats.is_restricted and reading.statement.sign not in "=∝"
-    if lacks_its_step(reading) or is_restricted:
+    if lacks_its_step(reading) or is_restricted or has_real_index(reading):
         return False
     return not (_is_an_example(reading.statement) or _may_be_to_solve(task, reading))
 
@@ -109,6 +109,18 @@ def _lacks_its_law(task: Task, reading: ClaimReading) -> bool:
     laws = (premise for premise in reading.unread if premise.link and sign_of(premise.link) == "∼")
     own = {letter for letter in task.link.letters if not is_index(letter)}
     return bool(reading.scope.random) and any(own & law.subjects for law in laws)
+
+
+def has_real_index(reading: ClaimReading) -> bool:
+    """Whether a bound is about a path pₜ = p + t(z − p), which gdew takes at whole t only."""
+    paths = (d for d in reading.scope.definitions if d.target.shape)
+    return reading.statement.sign not in "=∝" and any(
+        index in free_symbols(value) and index in free_symbols(reading.statement)
+        for target, value in paths
+        for index in free_symbols(target)[1:]
+        if not any(isinstance(n, e.Member) and index in free_symbols(n) for n in walk(value))
+        if not any(isinstance(n, e.Reduce | e.Power | e.MatrixPower) for n in walk(value))
+    )
 
 
 def lacks_its_step(reading: ClaimReading) -> bool:

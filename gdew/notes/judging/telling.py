@@ -116,7 +116,8 @@ def _keeps_its_letters(candidate: Candidate, reading: ClaimReading) -> bool:
 
 def _idle_binders(expr: e.Expr) -> int:
     """Nobody takes a minimum over a variable that the objective lacks."""
-    optima = (node for node in walk(expr) if isinstance(node, e.Optimum))
+    binders = (node for node in walk(expr) if isinstance(node, e.Optimum | e.Reduce))
+    optima = (node for node in binders if node.fields[0] not in ("sum", "prod"))
     return sum(node.variable not in free_symbols(node.body) for node in optima)
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gdew.notation.macros import Origin
+from gdew.notes.context.habits import habits_of
 from gdew.notes.context.premises import Premise
-from gdew.notes.documents import Document, Link, Sentence
+from gdew.notes.documents import Document, Link, formulas_in
 from gdew.notes.documents.source import line_starts
 from gdew.notes.marks.editing import smallest_edit
 from gdew.notes.marks.typed import typed_link
@@ -23,11 +24,11 @@ class Mark(NamedTuple):
 class Marker:
     def __init__(self, document: Document) -> None:
         self._document = document
-        sentences = (each for each in document.passages if isinstance(each, Sentence))
+        formulas = formulas_in(document.passages)
+        self._habits = habits_of(formulas)
         self._formulas = {
             origin: formula
-            for sentence in sentences
-            for formula in sentence.formulas
+            for formula in formulas
             for origin in (formula.origin, *(link.origin for link in formula.links))
         }
         self._texts: dict[tuple[Path, int], tuple[str, list[int]]] = {}
@@ -47,7 +48,7 @@ class Marker:
         whole = span(typed.start, typed.end)
         stop = starts[whole.end_line] - 1 if whole.end_line < len(starts) else len(text)
         edit = None
-        if repair and (found := smallest_edit(typed, link, repair, premises)):
+        if repair and (found := smallest_edit(typed, link, repair, premises, self._habits)):
             start, end, new = found
             edit = SourceEdit(span(start, end), text[start:end], new)
         return Mark(whole, text[starts[whole.line - 1] : stop], edit)

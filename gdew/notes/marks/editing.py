@@ -17,6 +17,7 @@ from gdew.limits import MILLION, Budget, OutOfWork
 from gdew.notation.latex import Style, to_latex
 from gdew.notation.macros import Stream, TexToken
 from gdew.notation.reader import vocabulary as words
+from gdew.notes.context.habits import Habits
 from gdew.notes.context.premises import Premise
 from gdew.notes.context.reading import link_readings
 from gdew.notes.documents import Link
@@ -32,15 +33,15 @@ _ARGUMENTS |= dict.fromkeys(words.FRACTIONS, 2)
 
 
 def smallest_edit(
-    typed: TypedLink, link: Link, repair: str, premises: Sequence[Premise]
+    typed: TypedLink, link: Link, repair: str, premises: Sequence[Premise], habits: Habits
 ) -> Splice | None:
     with suppress(OutOfWork, GdewError, RecursionError), Budget(_WORK):
-        return _smallest_edit(typed, link, repair, premises)
+        return _smallest_edit(typed, link, repair, premises, habits)
     return None
 
 
 def _smallest_edit(
-    typed: TypedLink, link: Link, repair: str, premises: Sequence[Premise]
+    typed: TypedLink, link: Link, repair: str, premises: Sequence[Premise], habits: Habits
 ) -> Splice | None:
     @cache
     def understood(each: Link | None) -> str:
@@ -48,13 +49,14 @@ def _smallest_edit(
 
     # The source must give the link back. An escape of Markdown's, say, would not.
     original = typed.expanded(typed.source)
-    unedited = _link_in(original, link)
+    unedited = _link_in(original, link, habits)
     if unedited is None or unedited.text.replace(" ", "") != link.text.replace(" ", ""):
         return None
-    if not (goal := understood(_link_in(tokens_of(repair), link))):
+    if not (goal := understood(_link_in(tokens_of(repair), link, habits))):
         return None
     # A link whose shapes clash has no tree, and its repair is an edit of its text.
     wrong, mended = (understood(link), goal) if understood(link) else (link.text, repair)
+    wrong, mended = habits.as_typed(wrong), habits.as_typed(mended)
     # An edit that is larger than the repair would respell the author's notation.
     size = _distance(tokens_of(wrong), tokens_of(mended))
     may_be_escaped = link.origin.file.suffix == ".py" and "\\" not in typed.source
@@ -65,20 +67,21 @@ def _smallest_edit(
         edited = typed.expanded(before + splice.new + after)
         is_sound = _torn_arguments(edited) <= _torn_arguments(original)
         if is_sound and _distance(original, edited) <= size:
-            if understood(_link_in(edited, link)) == goal:
+            if understood(_link_in(edited, link, habits)) == goal:
                 return _anchored(_trimmed(splice, typed.text), typed)
     return None
 
 
-def _link_in(tokens: list[TexToken], link: Link) -> Link | None:
+def _link_in(tokens: list[TexToken], link: Link, habits: Habits) -> Link | None:
     """`link` with the sides that these tokens give. They may only continue a calculation."""
     formula = formula_in(tokens)
     if formula is None or len(formula.links) > 1:
         return None
     if not formula.links:
-        return link._replace(right=formula.text)
+        return link._replace(right=habits.marked(formula.text))
     (own,) = formula.links
-    return link._replace(left=own.left or link.left, sign=own.sign, right=own.right)
+    left, right = map(habits.marked, (own.left, own.right))
+    return link._replace(left=left or link.left, sign=own.sign, right=right)
 
 
 def _as_printed(link: Link, premises: Sequence[Premise]) -> str:
@@ -110,7 +113,7 @@ def _torn_arguments(tokens: list[TexToken]) -> int:
             is_number = (
                 token.text in SCRIPTS and rest and (bare + rest[0].text).strip("-").isdigit()
             )
-            count += bool(is_number or bare in _ARGUMENTS or bare in words.SIZED)
+            count += bool(is_number or bare in (*_ARGUMENTS, "(") or bare in words.SIZED)
     return count
 
 

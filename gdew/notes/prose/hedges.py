@@ -24,12 +24,14 @@ INEXACT = _pattern(
     r"approximat(?:ely|ions?|ing|ed), (?:we|to|can) approximate, roughly, asymptotic\w*,"
     r"heuristic\w*, informal\w*, up to, ignor\w+, neglect\w*, proportional, rounded,"
     r"drop\w*\b(?! @), omit\w*, absorb\w*, discard\w*, abuse, rescal\w+, modulo,"
-    r"(?:first|second|leading).order(?! condition), lineari[sz]\w+, const\w* (?:factor|term)s?"
+    r"(?:first|second|leading).order (?:taylor|expan\w+|terms?|in), to \w+.order,"
+    r"lineari[sz]\w+, const\w* (?:factor|term)s?"
 )
 QUALIFYING = _pattern(
     r"not(?! negative), \w+n.t, never, exists?, there (?:is|are), for some, sufficiently, enough,"
     r"small, large, taylor, convention, units, in expectation,"
-    r"the next, another, a different, at convergence, (?:at|in) equilibrium,"
+    r"(?:the next|another|a different)(?=(?: \w+){0,2} @), at convergence,"
+    r" (?:at|in) equilibrium,"
     r"on average, almost, in the limit, or(?= @), as @\d+ (?:grows|goes|tends)"
 )
 """The formula may be meant only for some values of its symbols."""
