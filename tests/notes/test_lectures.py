@@ -49,6 +49,8 @@ Then $$\nabla F(x) = «2¦3» (x - c).$$""",
 $$f''(x) = \frac{e^{-x}}{(1 + e^{-x})«^2¦»}.$$""",
     "an arrow to a remark": r"""Then \begin{align} 2 (a + b)^2 &= 2 (a + b)(a + b)
 & \leftarrow \text{opening } (a + b)^2 \\ &= 2 a^2 + «4¦2» a b + 2 b^2 \end{align}""",
+    "a range with a colon": r"""For $t = [1:T]$, let $a_t = b_t - b_{t+1}$. Then
+$$\sum_{t=1}^T a_t = b_1 - b_{«T+1¦T»}.$$""",
     "the physics package": r"\usepackage{physics} "
     + VECTORS
     + r"Then $$\norm{x + y} \le \norm{x} «+¦-» \norm*{y}.$$",
@@ -103,6 +105,9 @@ Then $$h(p_t) - h(x) \le t (h(y) - h(x)).$$""",
             "",
         ),
         (r"So $$\max_{k \in [K]} (a - b_k) = a - b_{k^*}.$$", ""),
+        (r"The lines $w x + b = 0$ and $w x + (b + 1) = 0$ are parallel.", ""),
+        (r"Equivalently, $$\lim_{h \to 0} \frac{|F(x + h) - F(x) - a h|}{|h|} = 0.$$", ""),
+        (r"Let $X_k, u \in \mathbb{R}^d$. Then $$(u^\top X_k)^2 = u^\top X_k X_k^t u.$$", ""),
         (r"It takes $$O^*(2 n) = O^*(n)$$ steps.", "orders of growth"),
         (r"Roughly, we have $$\frac{n}{n + 1} a = \frac{n}{n} a.$$", "roughly"),
     ],

@@ -22,6 +22,7 @@ _DIVERGENCE = re.compile(
 )
 _OWN_DENSITY = re.compile(r"(?:(?:p|\\mathop\{p\})(?:_\{?\w*\}?)?|f_\{?[A-Z]\}?)\s*\(([^(),]*)\)")
 
+_SPAN = re.compile(r"\[([^][:,]+):([^][:,]+)\]")
 _PROBLEM = re.compile(
     r"\\(?:min|max)\s*(?:\\limits\s*)?_(?P<range>\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|\\\w+|\w)"
     r"\s*(?P<objective>.+)"
@@ -40,6 +41,8 @@ def written_out(link: Link, knowledge: Knowledge, habits: Habits) -> Link:
     if link.sign in ("=:", r"\eqqcolon"):
         link = Link(link.right, ":=", link.left, link.origin)
     link = _as_objective(link)
+    if link.sign in ("=", r"\in") and (span := _SPAN.fullmatch(link.right)):
+        link = link._replace(sign=r"\in", right=rf"\{{{span[1]}, \dots, {span[2]}\}}")
 
     def side(text: str) -> str:
         own = ("shape", "bound", "definition")

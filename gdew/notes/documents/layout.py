@@ -186,11 +186,7 @@ def _atom(token: TexToken, stream: Stream, before: list[Chunk]) -> Chunk | None:
     if text == "{" and stream and stream[0].text in words.TEXT and _is_remark(stream, before):
         stream.extendleft(reversed(stream.until("}")))  # The braces only set a remark's size.
         return None
-    if (
-        words.RELATIONS.get(text) == "←"
-        and _is_beside(before)
-        and _points_from_words(stream, before)
-    ):
+    if words.RELATIONS.get(text) == "←" and _points_from_words(stream, before):
         return None
     if text in _LOGIC:
         return Chunk("logic", [token._replace(text=f" {_LOGIC[text]} ")], _LOGIC[text])
@@ -270,7 +266,8 @@ def _points_from_words(stream: Stream, before: list[Chunk]) -> bool:
     """Whether an arrow leads from a remark to a row that has its relation already."""
     row = takewhile(lambda atom: atom.kind != "row", reversed(before))
     following = next((token.text for token in stream if not token.text.isspace()), "")
-    return following in words.TEXT and any(atom.kind == "relation" for atom in row)
+    is_remark = following in words.TEXT and _is_beside(before)
+    return is_remark and any(atom.kind == "relation" for atom in row)
 
 
 def _is_beside(before: list[Chunk]) -> bool:

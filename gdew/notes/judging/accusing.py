@@ -65,7 +65,7 @@ def rule_on_claim(trial: Trial) -> Ruling:
         return _unsettled(trial, reason, needs)
     if all(map(stranger, filter(None, trial.readings.values()))):
         return _unsettled(trial, doubts.doubt(trial, lack) or "a function in it is unknown", needs)
-    if slip := find_slip(trial):
+    if (slip := find_slip(trial)) and not misreadings.of_notation(task, slip.failure):
         unstated = hypotheses.unstated(task, slip.failure.reading)
         return _excuse(trial, slip.failure, unstated) or _slipped(trial, slip)
     if reason := doubts.doubt(trial, lack):

@@ -24,7 +24,15 @@ _DIFFERENTIAL = re.compile(r"(?<![_^\\])(?<![_^]\{)\bd\s*(?:[a-zA-Z(]|\\(?!end|r
 
 
 def of_notation(task: Task, failure: FailedReading) -> str:
-    return _rounding(task, failure.reading, failure.finding) or _of_signs(task, failure.reading)
+    reading = failure.reading
+    reasons = (
+        _repetition(task),
+        _rounding(task, reading, failure.finding),
+        _of_signs(task, reading),
+        _of_sums(reading),
+        _of_powers(reading),
+    )
+    return next(filter(None, reasons), "")
 
 
 def holding_otherwise(trial: Trial, failure: FailedReading) -> str:
@@ -81,6 +89,31 @@ def _of_signs(task: Task, reading: ClaimReading) -> str:
     if inside and not (task.is_concluded or task.before) and reading.statement.sign == "=":
         if all(c.only and c.only.kind == "LETTER" and c.only.is_bare for c in inside.chains):
             return "it may define the brackets on its left"
+    return ""
+
+
+def _repetition(task: Task) -> str:
+    """A line that copies a premise can fail only if the two were read differently."""
+    typed = task.link.text.replace(" ", "")
+    for premise in (premise for view in task.views for premise in view.premises):
+        if premise.origin and premise.link and premise.link.text.replace(" ", "") == typed:
+            return f"it repeats line {premise.origin.line}"
+    return ""
+
+
+def _of_powers(reading: ClaimReading) -> str:
+    for node in walk(reading.statement):
+        if isinstance(node, e.Power) and node.shape and node.exponent == e.Symbol(Name("t")):
+            return "its raised t may be a transpose or a round"
+    return ""
+
+
+def _of_sums(reading: ClaimReading) -> str:
+    """An excuse if the t of a summand hₜ was read as a mere label."""
+    for total in (node for node in walk(reading.statement) if isinstance(node, e.Reduce)):
+        for symbol in free_symbols(total.body):
+            if symbol.name.below == total.variable.name.letter:
+                return f"gdew could not take {symbol.name.text} for a member of a family"
     return ""
 
 

@@ -144,6 +144,6 @@ def _may_be_to_solve(task: Task, reading: ClaimReading) -> bool:
     """Whether it sets an expression to a number, as det(A − λI) = 0 does."""
     sign, left, right = reading.statement.fields
     is_one_sided = bool(free_symbols(left)) != bool(free_symbols(right))
-    is_stationary = isinstance(left, e.Derivative) and is_zero(right)
+    is_stationary = isinstance(left, e.Derivative | e.Limit) and is_zero(right)
     is_unfounded = is_stationary or not (task.is_concluded or reading.lines)
     return sign == "=" and is_one_sided and is_unfounded

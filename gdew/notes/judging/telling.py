@@ -48,6 +48,7 @@ def _is_typo(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
             is_bound |= task.role != "claim" and all(
                 map(head_of, (task.link.left, task.link.right))
             )
+            is_bound |= not (all(map(shown_names, sides)) or _is_drawn(task))
             is_solved = any(line.moment == task.moment for line in reading.lines)
             # Nobody requires what can never be true.
             is_asserted = (
@@ -58,6 +59,10 @@ def _is_typo(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
             statement
         ):
             return False  # Nobody gives the value of x in terms of x.
+        case "symbol" if not _is_shown(edit.before, task) or not _is_shown(edit.after, task):
+            return edit.after in _constants_of_classes(reading)
+        case "constant" if edit.before in statement.fields[1:] and not free_symbols(edit.before):
+            return _is_drawn(task)
         case "insert":
             cancels = isinstance(after, e.Div) and after.denominator in factors_of(before)
             # A word in a formula is more often a remark than a factor that the other side lacks.
@@ -68,7 +73,7 @@ def _is_typo(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
             return isinstance(before, e.Mul | e.Div) and before.shape == after.shape
         case "complement":
             return after in reading.nodes()  # β for 1 − β is a slip only where both are about.
-        case "sign" if any(before in walk(n) for n in walk(statement) if isinstance(n, e.Branch)):
+        case "sign" | "symbol" if _is_in_an_event(candidate, statement):
             return False  # It makes an event certain or impossible, which mends any bound.
         case "transpose":
             return False
@@ -76,6 +81,28 @@ def _is_typo(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
             return not any(len(node.axes) > 1 for node in walk(before))
     # The words may have said which norm is meant.
     return not (isinstance(before, e.Norm) and isinstance(after, e.Norm))
+
+
+def _is_in_an_event(candidate: Candidate, statement: e.Relation) -> bool:
+    old, new = (
+        [node for node in walk(each) if isinstance(node, e.Branch)]
+        for each in (statement, candidate.edited)
+    )
+    return old != new
+
+
+def _is_drawn(task: Task) -> bool:
+    """Whether it is a conclusion or a step. Any other may be a condition, or describe a set."""
+    return task.is_concluded or bool(task.before or task.after)
+
+
+def _is_shown(part: e.Expr, task: Task) -> bool:
+    """Whether the author typed its letters. The reader makes up the outcomes of a density."""
+    return {name.letter for name in shown_names(part)} <= {n.letter for n in task.link.letters}
+
+
+def _constants_of_classes(reading: ClaimReading) -> list[e.Expr]:
+    return [constant for each in reading.scope.properties for constant in each.constants]
 
 
 def _may_be_neglected(edit: Edit, reading: ClaimReading) -> bool:
@@ -109,8 +136,7 @@ def _is_a_size(side: e.Expr) -> bool:
 
 def _keeps_its_letters(candidate: Candidate, reading: ClaimReading) -> bool:
     """A letter that goes may mean something that gdew missed, unless it is a class's constant."""
-    constants = (constant for each in reading.scope.properties for constant in each.constants)
-    known = names_in(*constants) if candidate.edit.kind == "symbol" else set()
+    known = names_in(*_constants_of_classes(reading)) if candidate.edit.kind == "symbol" else set()
     return shown_names(reading.statement) - shown_names(candidate.edited) <= known
 
 
