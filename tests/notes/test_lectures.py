@@ -107,7 +107,7 @@ Then $$h(p_t) - h(x) \le t (h(y) - h(x)).$$""",
         (r"So $$\max_{k \in [K]} (a - b_k) = a - b_{k^*}.$$", ""),
         (r"The lines $w x + b = 0$ and $w x + (b + 1) = 0$ are parallel.", ""),
         (r"Equivalently, $$\lim_{h \to 0} \frac{|F(x + h) - F(x) - a h|}{|h|} = 0.$$", ""),
-        (r"Let $X_k, u \in \mathbb{R}^d$. Then $$(u^\top X_k)^2 = u^\top X_k X_k^t u.$$", ""),
+        (r"Then $$\sum_{k \le t} (u^\top X_k)^2 = \sum_k \langle u, X_k X_k^t u \rangle.$$", ""),
         (r"It takes $$O^*(2 n) = O^*(n)$$ steps.", "orders of growth"),
         (r"Roughly, we have $$\frac{n}{n + 1} a = \frac{n}{n} a.$$", "roughly"),
     ],
@@ -122,6 +122,17 @@ def test_a_raised_round_is_mended_as_it_was_typed(checked):
     text = r"Let $x^{k+1} = x^k - \eta g^k$. Then $$\|x^{k+1} - x^{k+2}\| = \|\eta g^k\|.$$"
     (finding,) = checked(text).wrong
     assert (finding.edit.old, finding.edit.new) == ("k", "{k+1}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $X \sim B(n, p)$. If $X = 500$, then $X + g(p) = 1$.",
+        r"Then $\mathbb{E}_{\xi_{1:t}}[f(\bar{x_T})] \le \mathbb{E}_{\xi_{1:t}}[f(x_t)]$.",
+    ],
+)
+def test_odd_notation_is_skipped_with_a_reason(verdicts, text):
+    assert verdicts(text) == [(1, "skipped")]
 
 
 def test_a_problem_is_no_claim(verdicts):

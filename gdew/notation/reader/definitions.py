@@ -148,6 +148,8 @@ def _define_set(context: Context, chain: Chain) -> None:
 def _set_value(context: Context, chain: Chain, symbol: Symbol, value: Expr) -> None:
     if symbol in context.scope.values and context.scope.values[symbol] != value:
         raise context.error(f"{symbol.name.text} is defined twice.", chain)
+    if symbol in context.scope.random and not free_symbols(value):
+        raise context.error(f"{symbol.name.text} is random, so it has no one value.", chain)
     context.add(symbol)
     scope = context.scope
     # A fact or a recurrence that was read before the definition speaks of the same thing.

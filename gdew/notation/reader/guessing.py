@@ -123,7 +123,7 @@ class Guessing:
 
     def causes_of(self, error: NotationError) -> frozenset[Hashable]:
         """The guesses that the smallest part which raised `error` depends on."""
-        return self._blamed[error]
+        return self._blamed[error] if error in self._blamed else self._present_causes()
 
     def mendable(self, error: NotationError, causes: frozenset[Hashable]) -> frozenset[Hashable]:
         """Those of the `causes` that are worth changing: no other rank mends unknown notation."""
