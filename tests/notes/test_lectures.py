@@ -31,7 +31,6 @@ $$f(t x + (1 - t) y) «\le¦\ge» t f(x) + (1 - t) f(y).$$""",
 $$f(y + \lambda (x - y)) = f(\lambda x + (1 - \lambda) y)
 \le \lambda f(x) + («1 - \lambda¦1 - 2 \lambda») f(y)$$""",
     "adding and subtracting": r"We want $$(y - c)^2 = (y - z «+¦-» z - c)^2$$ to be small.",
-    "a word of approximation": r"Dropping the index, $$x - \alpha A x = (I «-¦+» \alpha A) x.$$",
     "a lost constant": SMOOTH
     + r"""We see, in this subset, that $$f(x) - f(y) \le \nabla f(x)^\top (x - y)
 - \frac{1}{2 «L¦»} \|\nabla f(x) - \nabla f(y)\|^2.$$""",
@@ -108,6 +107,9 @@ Then $$h(p_t) - h(x) \le t (h(y) - h(x)).$$""",
         (r"The lines $w x + b = 0$ and $w x + (b + 1) = 0$ are parallel.", ""),
         (r"Equivalently, $$\lim_{h \to 0} \frac{|F(x + h) - F(x) - a h|}{|h|} = 0.$$", ""),
         (r"Then $$\sum_{k \le t} (u^\top X_k)^2 = \sum_k \langle u, X_k X_k^t u \rangle.$$", ""),
+        (r"Let $u \in \mathbb{R}^d$ lie in the unit ball. Then $u^\top u \le \|u\|$.", ""),
+        (r"Let $h(w) = \log(1 + w)$. At first order, we have $h(w) = w$.", "first order"),
+        (r"Ignoring small terms, we have $\sum_{i=1}^n i = n (n - 1) / 2$.", "ignoring"),
         (r"It takes $$O^*(2 n) = O^*(n)$$ steps.", "orders of growth"),
         (r"Roughly, we have $$\frac{n}{n + 1} a = \frac{n}{n} a.$$", "roughly"),
     ],
@@ -133,6 +135,35 @@ def test_a_raised_round_is_mended_as_it_was_typed(checked):
 )
 def test_odd_notation_is_skipped_with_a_reason(verdicts, text):
     assert verdicts(text) == [(1, "skipped")]
+
+
+RAISED = r"Let $x^{k+1} = x^k - \eta \nabla f(x^k)$. \section{Powers} Let $x \in \mathbb{R}$. "
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        RAISED + r"Then $x \cdot x^k = x^{k+1}$.",
+        RAISED + r"Let $p(x) = x^k$. Then $p'(x) = k x^{k-1}$.",
+        r"Let $g(x) = (x - 1)^2$. So \[\min_x g(x) = 1 - x.\] Hence $g'(x) = 2 (x - 1)$.",
+        VECTORS + r"Suppose \[\|x\| = \|y\| = 1.\] Then $\|x - y\|^2 = 2 - 2 x^\top y$.",
+    ],
+)
+def test_a_habit_does_not_spoil_a_true_line(verdicts, text):
+    assert verdicts(text)[-1][1] == "holds"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $f(x) = (x - 1)^2$. Then \[\min_x f(x) = x^2 - 2 x + 5.\] Hence $f(1) = 4$.",
+        r"Let $c > 0$. Then $c^{t+1} = c^t + (1 - c) c^t$. Hence $c^{t+1} = (2 - c) c^t$.",
+        r"""Then \begin{align} (a + b)^2 &= b^2 && (\text{if } a = 0) \end{align}
+Hence in general $(a + b)^3 = a^3 + b^3$.""",
+    ],
+)
+def test_a_habit_does_not_confirm_a_false_line(verdicts, text):
+    assert verdicts(text)[-1][1] != "holds"
 
 
 def test_a_problem_is_no_claim(verdicts):

@@ -8,6 +8,7 @@ from gdew.notation.names import GREEK
 from gdew.notation.reader.priors import NO_DENSITIES
 from gdew.notation.reader.vocabulary import ACCENTS, BOLD
 from gdew.notes.documents import Formula, Link
+from gdew.notes.documents.letters import all_factors, named
 
 LETTER = rf"(?:[a-zA-Z]|\\(?:var)?(?:{'|'.join(GREEK)})(?![a-zA-Z]))"
 BOLD_LETTER = rf"\\(?:mathbf|bm|boldsymbol|vec)\s*(?:{LETTER}|\{{\s*{LETTER}\s*\}})"
@@ -36,9 +37,17 @@ class Habits(NamedTuple):
     iterates: frozenset[str]
     """Those whose round is a superscript without brackets, as in xᵏ⁺¹ = xᵏ − gᵏ."""
 
-    def marked(self, text: str) -> str:
-        """The text, spelled so that the reader takes these letters in the same way."""
-        return _with_densities_marked(_with_rounds_bracketed(text, self.iterates), self.densities)
+    def marked(self, link: Link) -> Link:
+        """The link, spelled so that the reader takes these letters in the same way.
+
+        Beside a bare x, an xᵏ may be its power, so the reader is left to choose.
+        """
+        iterates = frozenset(base for base in self.iterates if not _has_bare(link, base))
+        left, right = (
+            _with_densities_marked(_with_rounds_bracketed(side, iterates), self.densities)
+            for side in (link.left, link.right)
+        )
+        return link._replace(left=left, right=right)
 
     def as_typed(self, printed: str) -> str:
         """A printed formula, without the brackets that this author puts round no round."""
@@ -63,7 +72,13 @@ def _iterates_in(step: Link) -> set[str]:
     raised = {each["base"] for each in _RAISED.finditer(step.right)}
     vectors = {base for base in raised if base in _BESIDE_ITERATES}
     is_step = new["base"] in raised and re.search("[+-]", new["round"])
-    return {new["base"], *vectors} if is_step else set()
+    is_power = _has_bare(step, new["base"]) and "arg" not in step.right
+    return {new["base"], *vectors} if is_step and not is_power else set()
+
+
+def _has_bare(link: Link, base: str) -> bool:
+    letters = named(base)
+    return any(factor.is_bare and factor.name in letters for factor in all_factors(link.text))
 
 
 def _with_rounds_bracketed(text: str, iterates: frozenset[str]) -> str:

@@ -98,9 +98,8 @@ class Roles:
 
     def take(self, formula: Formula, framing: Framing, setting: Setting) -> None:
         count, links, other_role = len(self.tasks), self._links(formula), ""
-        rewrites = formula.display and _starts_by_rewriting(links)
-        is_worked = framing.is_tentative or rewrites or len(links) > 2
-        is_calculation = formula.is_calculation or rewrites
+        is_worked = framing.is_tentative or len(links) > 2
+        is_calculation = formula.is_calculation or (formula.display and _starts_by_rewriting(links))
         if is_calculation and (framing.is_condition or (framing.cue.assumes and is_worked)):
             framing = replace(framing, cue=Cue.STATED, is_condition=False)
             other_role = "it may be a condition"
@@ -365,8 +364,9 @@ def _or_else(place: _Place, other_role: str) -> _Place:
 
 
 def _starts_by_rewriting(links: tuple[Link, ...]) -> bool:
-    """Whether it is a = b ≤ c, with an a that could not be defined."""
-    return len(links) > 1 and sign_of(links[0]) == "=" and not definable(links[0])
+    """Whether it is a = b ≤ c, where a could not be defined and c is no number."""
+    is_open = len(links) > 1 and bool(letters_in(links[-1].right))
+    return is_open and sign_of(links[0]) == "=" and not definable(links[0])
 
 
 def _states_nothing(arrow: Link) -> bool:

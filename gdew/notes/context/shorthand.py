@@ -7,6 +7,7 @@ from gdew.notation.names import Name
 from gdew.notation.reader.probability import is_normal
 from gdew.notes.context.habits import BOLD_LETTER, LETTER, Habits
 from gdew.notes.context.knowledge import Knowledge, Standing
+from gdew.notes.context.links import sign_of
 from gdew.notes.documents import Link
 from gdew.notes.documents.letters import head_of, letters_in, parsed, split_list
 
@@ -31,16 +32,18 @@ _RESPELLED = {
     re.compile(r"\\([RNZ])(?![a-zA-Z])"): r"\\mathbb{\1}",
     re.compile(r"\\mathbb\s*\{([RNZ])(\^(?:\{[^{}]*\}|[^{}]))\}"): r"\\mathbb{\1}\2",
     re.compile(r"(?<=\\in )\\Delta\s*\((\w)\)"): r"\\Delta_\1",
-    re.compile(r"(?<=R\})\s*\\cup\s*\\\{\s*\+?\s*\\infty\s*\\\}"): "",
-    re.compile(r"\\(?:overline|bar)\s*\{(\\mathbb\s*\{R\})\}"): r"\1",
 }
-"""KaTeX's ℝ, other ways to type ℝ⁺ and Δ_N, and the extended reals as the finite ones."""
+"""KaTeX's ℝ, and other ways to type ℝ⁺ and Δ_N."""
+_EXTENDED_REALS = re.compile(
+    r"\\mathbb\s*\{R\}\s*\\cup\s*\\\{\s*\+?\s*\\infty\s*\\\}|\\(?:overline|bar)\s*\{\\mathbb\{R\}\}"
+)
+"""A function with such values is taken where it is finite."""
 
 
 def written_out(link: Link, knowledge: Knowledge, habits: Habits) -> Link:
     if link.sign in ("=:", r"\eqqcolon"):
         link = Link(link.right, ":=", link.left, link.origin)
-    link = _as_objective(link)
+    link = _as_objective(link, knowledge)
     if link.sign in ("=", r"\in") and (span := _SPAN.fullmatch(link.right)):
         link = link._replace(sign=r"\in", right=rf"\{{{span[1]}, \dots, {span[2]}\}}")
 
@@ -50,16 +53,21 @@ def written_out(link: Link, knowledge: Knowledge, habits: Habits) -> Link:
             text = _INCREMENT.sub(r"\\mathord{\\Delta \1}", text)  # Δx is one name.
         for pattern, usual in _RESPELLED.items():
             text = pattern.sub(usual, text)
-        return habits.marked(_with_laws(text, knowledge))
+        return _with_laws(text, knowledge)
 
-    return _without_constant(link._replace(left=side(link.left), right=side(link.right)))
+    link = link._replace(left=side(link.left), right=side(link.right))
+    if sign_of(link) == "→":
+        link = link._replace(right=_EXTENDED_REALS.sub(r"\\mathbb{R}", link.right))
+    return _without_constant(habits.marked(link))
 
 
-def _as_objective(link: Link) -> Link:
+def _as_objective(link: Link, knowledge: Knowledge) -> Link:
     """min f(x) = g(x) + h(x) names the objective: with x on its right, it could give no minimum."""
     problem = _PROBLEM.fullmatch(link.left) if link.sign in ("=", ":=", r"\coloneqq") else None
     head = head_of(problem["objective"]) if problem else None
     if not (problem and head and head.is_function) or re.search("min|max|inf|sup", link.right):
+        return link
+    if link.sign == "=" and knowledge.definition(head):
         return link
     variables = letters_in(problem["objective"]) & letters_in(problem["range"])
     is_named = variables and variables <= letters_in(link.right)

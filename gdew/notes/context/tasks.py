@@ -43,8 +43,6 @@ class Caveats:
     """Why the formula cannot be called wrong at all."""
     qualifier: str = ""
     """Why a counterexample alone does not show it wrong."""
-    is_inexact: bool = False
-    """Whether that is because terms or factors may have been left out on purpose."""
     is_restricted: bool = False
     """Whether that is because it may be meant only for some values of its symbols."""
     is_indirect: bool = False

@@ -98,13 +98,14 @@ def atoms(stream: Stream) -> list[Chunk]:
 
 
 def _as_remark(before: Chunk | None, atom: Chunk, after: Chunk | None) -> Chunk:
-    """Words in brackets that fill a column comment on their row."""
+    """Words in brackets comment on their row, unless they hold a condition that it may need."""
     is_apart = before is not None and before.kind in ("row", "cell", "gap")
     is_last = after is None or after.kind in ("row", "cell")
     if is_apart and is_last and _BARE_WORDS.fullmatch(atom.text):
         return Chunk("aside", atom.tokens, "")
     fills_column = is_apart and is_last and _BRACKETED_WORDS.fullmatch(atom.text)
-    if atom.kind == "math" and (fills_column or _REASON.match(atom.text)):
+    has_relation = any(token.text in words.RELATIONS for token in atom.tokens)
+    if atom.kind == "math" and ((fills_column and not has_relation) or _REASON.match(atom.text)):
         return Chunk("aside", _rest_of_remark(atom.tokens[0], Stream(atom.tokens[1:-1])), "")
     return atom
 

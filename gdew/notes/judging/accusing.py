@@ -26,7 +26,7 @@ from gdew.notes.judging.trial import FailedReading, Trial
 def is_sure_clash(task: Task, error: NotationError) -> bool:
     """Whether shapes clash in this very formula, among symbols that the document introduces."""
     link, place = task.link, error.place
-    if task.caveats.denial or task.caveats.is_inexact or "entrywise" in task.caveats.topics:
+    if task.caveats.denial or "entrywise" in task.caveats.topics:
         return False
     if not isinstance(error, OperandError) or place is None:
         return False
@@ -43,8 +43,7 @@ def is_sure_clash(task: Task, error: NotationError) -> bool:
 def clash_in(trial: Trial) -> Ruling | None:
     """`wrong`, if the shapes clash in every view."""
     task = trial.task
-    is_asserted = not (task.caveats.denial or task.caveats.is_inexact)
-    if (first := trial.read(task.views[0])) and is_asserted:
+    if (first := trial.read(task.views[0])) and not task.caveats.denial:
         if mismatch := _misplaced_optimiser(first):
             return Ruling("wrong", f"shapes disagree: {mismatch}.")
     if any(map(trial.read, task.views)) or len(trial.errors) != len(trial.obstacles):

@@ -44,7 +44,7 @@ def _inputs(expr: e.Expr, scope: Scope) -> set[e.Symbol]:
 def lacking(reading: ClaimReading) -> Lack | None:
     statement, known = reading.statement, _introduced(reading.used)
     left, right = (_inputs(side, reading.scope) for side in (statement.left, statement.right))
-    inputs = [symbol for symbol in free_symbols(statement) if symbol in left | right]
+    inputs = [s for s in free_symbols(statement) if s in left | right and not s.name.is_atom]
     unknown = [symbol for symbol in inputs if symbol.name._replace(below="") not in known]
     calls = [node for node in walk(statement) if isinstance(node, e.Call)]
     for symbol in unknown:

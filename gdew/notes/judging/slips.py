@@ -179,7 +179,9 @@ def _with_fewest_lines(trial: Trial, candidate: Candidate, failure: FailedReadin
 def _by_proof(trial: Trial, failure: FailedReading) -> Iterator[Slip]:
     """A line that is proved the other way round, or with a lost factor or square put back."""
     reading = _without_its_chain(trial, failure.reading)
-    screen, is_tied = Screen(reading, failure.finding), not _loose(trial, reading)
+    screen, link = Screen(reading, failure.finding), trial.task.link
+    is_described = any(each.letter in link.letters for each in trial.task.caveats.unused)
+    is_tied = not (is_described or _loose(trial, reading))
     candidates = sorted(trial.candidates(reading), key=lambda each: not each.is_reversal)
     restoring = (
         each
@@ -189,9 +191,12 @@ def _by_proof(trial: Trial, failure: FailedReading) -> Iterator[Slip]:
     )
     for candidate in islice(restoring, _PROOFS):
         if step := proved(replace(reading, statement=candidate.edited)):
-            is_square = candidate.edit.kind == "power"
+            # Squaring ‖u‖ in uᵀu ≤ ‖u‖ only undoes the bound, unless it takes a definition to see.
+            equation = replace(reading, statement=replace(candidate.edited, sign="="))
+            bare = without_definitions(equation)
+            is_step = candidate.edit.kind == "power" and not trial.tester.holds(bare)
             if candidate.is_reversal or _is_tight(
-                trial, step.reading, reading.statement, may_be_equal=is_square
+                trial, step.reading, reading.statement, may_be_equal=is_step
             ):
                 yield _with_fewest_lines(trial, candidate, failure)
 

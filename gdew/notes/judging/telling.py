@@ -25,7 +25,6 @@ _RESCALING = ("factor", "insert", "constant", "sign", "drop")
 def is_telling(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
     return (
         _is_typo(candidate, task, reading)
-        and not (task.caveats.is_inexact and _may_be_neglected(candidate.edit, reading))
         and _was_typed(candidate.edit, task, reading)
         and _keeps_its_letters(candidate, reading)
         and _idle_binders(candidate.edited) <= _idle_binders(reading.statement)
@@ -103,12 +102,6 @@ def _is_shown(part: e.Expr, task: Task) -> bool:
 
 def _constants_of_classes(reading: ClaimReading) -> list[e.Expr]:
     return [constant for each in reading.scope.properties for constant in each.constants]
-
-
-def _may_be_neglected(edit: Edit, reading: ClaimReading) -> bool:
-    """No approximation flips a sign within a side, or exchanges two terms."""
-    is_whole = unsigned(edit.before) in map(unsigned, reading.statement.fields[1:])
-    return is_whole or edit.kind not in ("sign", "exchange")
 
 
 def _was_typed(edit: Edit, task: Task, reading: ClaimReading) -> bool:

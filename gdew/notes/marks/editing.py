@@ -78,10 +78,9 @@ def _link_in(tokens: list[TexToken], link: Link, habits: Habits) -> Link | None:
     if formula is None or len(formula.links) > 1:
         return None
     if not formula.links:
-        return link._replace(right=habits.marked(formula.text))
+        return habits.marked(link._replace(right=formula.text))
     (own,) = formula.links
-    left, right = map(habits.marked, (own.left, own.right))
-    return link._replace(left=left or link.left, sign=own.sign, right=right)
+    return habits.marked(link._replace(left=own.left or link.left, sign=own.sign, right=own.right))
 
 
 def _as_printed(link: Link, premises: Sequence[Premise]) -> str:

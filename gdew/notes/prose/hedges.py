@@ -24,7 +24,7 @@ INEXACT = _pattern(
     r"approximat(?:ely|ions?|ing|ed), (?:we|to|can) approximate, roughly, asymptotic\w*,"
     r"heuristic\w*, informal\w*, up to, ignor\w+, neglect\w*, proportional, rounded,"
     r"drop\w*\b(?! @), omit\w*, absorb\w*, discard\w*, abuse, rescal\w+, modulo,"
-    r"(?:first|second|leading).order (?:taylor|expan\w+|terms?|in), to \w+.order,"
+    r"(?:first|second|leading).order(?! condition| optimality| characteri| convexity),"
     r"lineari[sz]\w+, const\w* (?:factor|term)s?"
 )
 QUALIFYING = _pattern(
