@@ -217,7 +217,7 @@ class _Editor:
             value = expr.value
             near = [2 * value, value / 2, value + 1, value - 1, value and 1 / value, 1 - value]
             yield from (Slip(number(x), "constant") for x in near if x > 0)
-        if isinstance(expr, e.Call) and not expr.shape:
+        if isinstance(expr.label if isinstance(expr, e.Named) else expr, e.Call) and not expr.shape:
             yield Slip(e.Apply("log", (expr,)), "insert")
         if isinstance(expr, e.Filled):
             yield Slip(replace(expr, value=ONE if expr.value == ZERO else ZERO), "constant")

@@ -7,6 +7,8 @@ import pytest
 VECTORS = r"Let $x, y \in \mathbb{R}^d$. "
 SMOOTH = VECTORS + r"Let $f$ be convex and $L$-smooth. "
 DESCENT = r"$$f(y) \le f(x) + \nabla f(x)^\top (y - x) + \frac{L}{«2¦4»} \|y - x\|^2.$$"
+HEDGE = r"""Let $\ell_{t,i} \in [0, 1]$, $L_{t,i} = \sum_{s=1}^t \ell_{s,i}$ and
+$w_{t,i} = \exp(-\eta L_{t-1,i})$, where $W_t = \sum_{i=1}^N w_{t,i}$. """
 
 PASSAGES = {
     "raised rounds": r"""The step is $x^{k+1} = x^k - \eta g^k$. \section{Later} We have
@@ -50,6 +52,16 @@ $$f''(x) = \frac{e^{-x}}{(1 + e^{-x})«^2¦»}.$$""",
 & \leftarrow \text{opening } (a + b)^2 \\ &= 2 a^2 + «4¦2» a b + 2 b^2 \end{align}""",
     "a range with a colon": r"""For $t = [1:T]$, let $a_t = b_t - b_{t+1}$. Then
 $$\sum_{t=1}^T a_t = b_1 - b_{«T+1¦T»}.$$""",
+    "one of the experts": HEDGE
+    + r"So for every expert $j$, $$\ln W_{t+1} «\ge¦\le» -\eta L_{t,j}.$$",
+    "weights as a vector": HEDGE + r"Then $$\langle w_t, \ell_t \rangle «\le¦\ge» W_t.$$",
+    "a running total of weights": SMOOTH
+    + r"""Let $c_s > 0$ and $C_s = \sum_{j=0}^s c_j$. Then
+$$C_{s+1} f(y) - C_s f(x) \le «-¦» C_s \langle \nabla f(y), x - y \rangle + c_{s+1} f(y).$$""",
+    "a lost term": r"""Let $H \in \mathbb{R}^{d \times d}$ be symmetric and
+$q(u) = \frac12 u^\top H u + r^\top u$. Then $$\nabla_s q(u + s) = H (u + s) «+ r¦».$$""",
+    "a lost logarithm": r"""Let $$B(r) = \mathrm{E}_{h \sim r(h)}[\log (m(v, h) / r(h))].$$ First,
+$$B(r) = \mathrm{E}_{h \sim r(h)}[\log m(v, h)] - \mathrm{E}_{h \sim r(h)}[«\log¦» r(h)].$$""",
     "the physics package": r"\usepackage{physics} "
     + VECTORS
     + r"Then $$\norm{x + y} \le \norm{x} «+¦-» \norm*{y}.$$",

@@ -34,6 +34,7 @@ from gdew.notation.traversal import free_symbols, walk
 from gdew.notes.context.chance import with_random_symbols
 from gdew.notes.context.conventions import with_usual_domains
 from gdew.notes.context.densities import on_a_finite_space
+from gdew.notes.context.extents import with_extents
 from gdew.notes.context.links import is_subgradient, sign_of
 from gdew.notes.context.premises import Moment, Premise
 from gdew.notes.documents import Link
@@ -129,6 +130,7 @@ def link_readings(
     norms = _any_norm(link, premises)
     for reading in _typed(link, [*norms, *premises], within, keep_letters):
         statement, scope = reading.statement, _without_idle_facts(reading)
+        scope = with_extents(statement, scope)
         statement, scope = with_random_symbols(*on_a_finite_space(statement, scope))
         used = tuple(premise for premise in reading.used if premise not in norms)
         yield replace(reading, statement=statement, scope=scope, used=used)

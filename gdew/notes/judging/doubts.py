@@ -52,7 +52,9 @@ def lacking(reading: ClaimReading) -> Lack | None:
             letters = ", ".join(_argument_name(each, statement) for each in call.arguments)
             reason = f"nothing defines {symbol.name.text} or names its class"
             return Lack(reason, f"{_spelled(symbol)}({letters}) = …")
-    points = [n.at for n in walk(statement) if isinstance(n, e.Derivative) and _calls(n)]
+    derivatives = [node for node in walk(statement) if isinstance(node, e.Derivative)]
+    is_worked_out = statement.sign == "=" and statement.left in derivatives and right <= left
+    points = [node.at for node in derivatives if _calls(node) or (is_worked_out and right)]
     points += [argument for call in calls for argument in call.arguments]
     one_sided = [symbol for symbol in unknown if symbol not in left & right]
     is_identity = (

@@ -124,13 +124,21 @@ def has_real_index(reading: ClaimReading) -> bool:
 
 
 def lacks_its_step(reading: ClaimReading) -> bool:
-    """A bound on an xₜ₊₁ of which nothing is known rests on a step that gdew missed."""
+    """A bound on an xₜ₊₁ of which nothing is known rests on a step that gdew missed.
+
+    A weight that only has a running total is no such iterate.
+    """
     said = (each.statement for each in reading.scope.hypotheses)
     uses = Counter(node for part in (reading.statement, *said) for node in walk(part))
+    totals = (each.value for each in reading.scope.definitions if isinstance(each.value, e.Reduce))
+    weights = {
+        free_symbols(t.body)[0] for t in totals if isinstance(t.body, e.Member) and not t.shape
+    }
     return reading.statement.sign not in "=∝" and any(
         split_offset(node.indices[0])[1] > 0 and not reading.scope.definitions_of(node.family)
         for node in walk(reading.statement)
         if isinstance(node, e.Member) and uses[node] == 1 and free_symbols(node.indices[0])
+        if node.family not in weights
     )
 
 

@@ -189,7 +189,8 @@ def _may_redefine(candidate: Candidate, task: Task, reading: ClaimReading) -> bo
     )
     if head_of(task.link.left) and not task.before:
         is_new_function = task.role == "redefinition" and _is_call(original.left)
-        is_replaced = edit.before == original.right or (is_new_function and edit.kind == "insert")
+        is_scaled = edit.kind == "insert" and not isinstance(edit.after, e.Apply)
+        is_replaced = edit.before == original.right or (is_new_function and is_scaled)
         if left != original.left or (is_explicit and is_replaced):
             return True
     definitions = reading.scope.definitions_of(left.family) if isinstance(left, e.Member) else []
