@@ -132,6 +132,23 @@ def test_a_line_that_rests_on_something_unsaid_is_not_accused(checked, text, rea
     assert any(each.verdict == "skipped" and reason in each.message for each in findings)
 
 
+@pytest.mark.parametrize(
+    ("values", "sign", "verdict"),
+    [
+        (r"\mathbb{R} \cup \{+\infty\}", "<", "skipped"),
+        (r"\overline{\mathbb{R}}", "<", "skipped"),
+        (r"[0, \infty]", "<", "skipped"),
+        (r"[-\infty, 0]", r"\ne", "skipped"),
+        (r"[0, \infty]", r"\le", "proved"),
+        (r"[0, \infty)", "<", "proved"),
+    ],
+)
+def test_a_strict_inequality_is_not_confirmed_at_infinity(checked, values, sign, verdict):
+    *_, finding = checked(rf"Let $s \in {values}$. Then $$s {sign} s + 1.$$")
+    assert finding.verdict == verdict
+    assert ("may be infinite" in finding.message) == (verdict == "skipped")
+
+
 def test_a_raised_round_is_mended_as_it_was_typed(checked):
     text = r"Let $x^{k+1} = x^k - \eta g^k$. Then $$\|x^{k+1} - x^{k+2}\| = \|\eta g^k\|.$$"
     (finding,) = checked(text).wrong

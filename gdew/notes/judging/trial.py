@@ -15,7 +15,7 @@ from gdew.notes.context.conventions import as_arrays
 from gdew.notes.context.reading import ClaimReading, link_readings
 from gdew.notes.context.tasks import Task, View
 from gdew.notes.context.views import local_views, narrower_views, views_without_clashes
-from gdew.notes.judging.conventions import filled_in, overruled
+from gdew.notes.judging.conventions import filled_in, may_be_infinite, overruled
 from gdew.notes.judging.proving import is_proved_by_expansion, proved
 from gdew.notes.judging.repairs import Candidate, candidates_for
 from gdew.notes.judging.ruling import Ruling, cited, claims_in
@@ -233,6 +233,8 @@ class Trial:
             return Ruling("skipped", "it holds, but one side is a row and the other a column.")
         if objection := overruled(reading, self.task.caveats.unused, self.tester):
             return Ruling("skipped", objection)
+        if name := may_be_infinite(reading, self.task.views[0].premises):
+            return Ruling("skipped", f"it holds if {name} is finite, but {name} may be infinite.")
         if reading.is_forked:
             given += f", read as {to_text(reading.statement)}"
         return Ruling(
