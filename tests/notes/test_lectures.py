@@ -86,6 +86,12 @@ def test_the_right_line_holds_and_the_slip_is_caught(verdicts, name):
             "x̄ is the mean",
         ),
         (
+            r"""So $$\mathbb{E}_x [\nabla_\theta \log p_\theta]
+= \int_{x \sim p_\theta} \nabla_\theta p_\theta(x)
+= \nabla_\theta \Big( \int_x p_\theta(x) \Big) = \nabla_\theta (1) = 0.$$""",
+            "lacks its differential",
+        ),
+        (
             r"Let $L > 0$ and $\mu > 0$. Hence $$\frac{2 \mu}{L + \mu} \le \frac{L}{\mu}.$$",
             "μ ≤ L",
         ),

@@ -134,10 +134,11 @@ def _keeps_its_letters(candidate: Candidate, reading: ClaimReading) -> bool:
 
 
 def _idle_binders(expr: e.Expr) -> int:
-    """Nobody takes a minimum over a variable that the objective lacks."""
+    """Nobody minimises an objective, or differentiates an unread term, in a variable it lacks."""
     binders = (node for node in walk(expr) if isinstance(node, e.Optimum | e.Reduce))
     optima = (node for node in binders if node.fields[0] not in ("sum", "prod"))
-    return sum(node.variable not in free_symbols(node.body) for node in optima)
+    derivatives = (n for n in walk(expr) if isinstance(n, e.Derivative) and has_atoms(n.body))
+    return sum(node.variable not in free_symbols(node.body) for node in (*optima, *derivatives))
 
 
 def _repeats_a_neighbour(edited: e.Relation, task: Task, reading: ClaimReading) -> bool:
