@@ -164,6 +164,11 @@ class Scope:
     def properties(self) -> tuple[Property, ...]:
         return tuple(h.statement for h in self.hypotheses if isinstance(h.statement, Property))
 
+    @property
+    def class_constants(self) -> list[Expr]:
+        """Such as the L of an L-smooth function."""
+        return [constant for each in self.properties for constant in each.constants]
+
     @cached_property
     def random(self) -> tuple[Symbol, ...]:
         """The symbols and families that are declared to be random."""

@@ -182,7 +182,7 @@ def _presupposed(claim: e.Expr, scope: Scope) -> Iterator[Statement]:
                 if not any(each.kind == "smooth" for each in scope.properties_of(symbol)):
                     yield e.Property("differentiable", subject)
     context = LoweringContext(Theory(scope))
-    for constant in (constant for each in scope.properties for constant in each.constants):
+    for constant in scope.class_constants:
         with suppress(Unsupported):
             if not context.is_at_least(context.scalar(constant), 0):
                 yield e.Relation("≥", constant, e.ZERO)

@@ -185,7 +185,7 @@ def _of_functions(reading: ClaimReading) -> Iterator[Unstated]:
         return
     calls = (node for node in walk(statement) if isinstance(node, e.Call))
     functions = dict.fromkeys(c.function for c in calls if not c.shape and len(c.arguments) == 1)
-    taken = {constant for each in scope.properties for constant in each.constants}
+    taken = set(scope.class_constants)
     constants = [
         symbol
         for symbol in _inputs(reading)

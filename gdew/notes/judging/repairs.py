@@ -118,7 +118,7 @@ def candidates_for(reading: ClaimReading) -> list[Candidate]:
         loosens = edit.kind == "sign" and statement.sign not in "=∝"
         return edit.cost + (0.3 if edited.left != statement.left else 0) + (0.7 if loosens else 0)
 
-    constants = [constant for each in reading.scope.properties for constant in each.constants]
+    constants = reading.scope.class_constants
     edits = (*small_edits(statement, reading.scope, symbols=constants), *_squares(statement))
     # Doubling the left side is halving the right.
     own = (e for e in edits if not (e.kind == "factor" and e.before is statement.left))

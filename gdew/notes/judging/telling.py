@@ -42,12 +42,11 @@ def _is_typo(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
     match edit.kind:
         case "relation":
             sides = statement.fields[1:]
-            is_bound = not all(map(shown_names, sides))
-            is_bound &= len(shown_names(statement)) < 2 or any(map(_is_a_size, sides))
+            is_simple = len(shown_names(statement)) < 2 or any(map(_is_a_size, sides))
+            is_bound = not all(map(shown_names, sides)) and (is_simple or not _is_drawn(task))
             is_bound |= task.role != "claim" and all(
                 map(head_of, (task.link.left, task.link.right))
             )
-            is_bound |= not (all(map(shown_names, sides)) or _is_drawn(task))
             is_solved = any(line.moment == task.moment for line in reading.lines)
             # Nobody requires what can never be true.
             is_asserted = (
@@ -59,7 +58,7 @@ def _is_typo(candidate: Candidate, task: Task, reading: ClaimReading) -> bool:
         ):
             return False  # Nobody gives the value of x in terms of x.
         case "symbol" if not _is_shown(edit.before, task) or not _is_shown(edit.after, task):
-            return edit.after in _constants_of_classes(reading)
+            return edit.after in reading.scope.class_constants
         case "constant" if edit.before in statement.fields[1:] and not free_symbols(edit.before):
             return _is_drawn(task)
         case "insert":
@@ -100,10 +99,6 @@ def _is_shown(part: e.Expr, task: Task) -> bool:
     return {name.letter for name in shown_names(part)} <= {n.letter for n in task.link.letters}
 
 
-def _constants_of_classes(reading: ClaimReading) -> list[e.Expr]:
-    return [constant for each in reading.scope.properties for constant in each.constants]
-
-
 def _was_typed(edit: Edit, task: Task, reading: ClaimReading) -> bool:
     """The reader makes up the end of a sum that names none, so no slip can lie there."""
     size = edit.before
@@ -129,7 +124,7 @@ def _is_a_size(side: e.Expr) -> bool:
 
 def _keeps_its_letters(candidate: Candidate, reading: ClaimReading) -> bool:
     """A letter that goes may mean something that gdew missed, unless it is a class's constant."""
-    known = names_in(*_constants_of_classes(reading)) if candidate.edit.kind == "symbol" else set()
+    known = names_in(*reading.scope.class_constants) if candidate.edit.kind == "symbol" else set()
     return shown_names(reading.statement) - shown_names(candidate.edited) <= known
 
 

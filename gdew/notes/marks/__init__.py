@@ -2,11 +2,12 @@
 
 from bisect import bisect
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from gdew.notation.macros import Origin
-from gdew.notes.context.habits import habits_of
+from gdew.notes.context.habits import Habits, habits_of
 from gdew.notes.context.premises import Premise
 from gdew.notes.documents import Document, Link, formulas_in
 from gdew.notes.documents.source import line_starts
@@ -24,14 +25,16 @@ class Mark(NamedTuple):
 class Marker:
     def __init__(self, document: Document) -> None:
         self._document = document
-        formulas = formulas_in(document.passages)
-        self._habits = habits_of(formulas)
         self._formulas = {
             origin: formula
-            for formula in formulas
+            for formula in formulas_in(document.passages)
             for origin in (formula.origin, *(link.origin for link in formula.links))
         }
         self._texts: dict[tuple[Path, int], tuple[str, list[int]]] = {}
+
+    @cached_property
+    def _habits(self) -> Habits:
+        return habits_of(formulas_in(self._document.passages))
 
     def mark(self, link: Link, repair: str, premises: Sequence[Premise]) -> Mark:
         """`repair` is the mended link, if there is one, and `premises` are those to read it by."""
